@@ -1,0 +1,1 @@
+"""Determinantal point processes in pure, batched TensorFlow."""

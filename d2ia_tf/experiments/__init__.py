@@ -1,0 +1,1 @@
+"""The table of methods, training runs and evaluation protocols."""

@@ -1,0 +1,1 @@
+"""Vocabulary, paths and metrics in pure NumPy."""
