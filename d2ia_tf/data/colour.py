@@ -1,0 +1,54 @@
+"""From any of Pillow's pixel modes to the sRGB that a viewer shows."""
+
+import functools
+import io
+
+import numpy as np
+from PIL import Image, ImageCms
+
+_STRIP_ROWS = 256
+
+
+def to_eight_bits(image: Image.Image) -> Image.Image:
+    """The image in a mode that can be averaged: L, LA, RGB, RGBA or CMYK."""
+    if image.mode.startswith(("I", "F")):
+        return _scale_deep_grey(image)
+    if image.mode in ("LA", "RGBA", "CMYK"):
+        return image
+    if image.has_transparency_data:
+        return image.convert("RGBA")
+    if image.mode in ("L", "RGB"):
+        return image
+    return image.convert("L" if image.mode == "1" else "RGB")
+
+
+def to_srgb(image: Image.Image, icc_profile: bytes | None) -> Image.Image:
+    """Applies the profile to an image from `to_eight_bits`, and lays what is transparent over white."""
+    alpha = image.getchannel("A") if image.mode in ("LA", "RGBA") else None
+    opaque = image if alpha is None else image.convert(image.mode[:-1])
+    transform = _transform(icc_profile, opaque.mode) if isinstance(icc_profile, bytes) else None
+    shown = opaque.convert("RGB") if transform is None else transform.apply(opaque)
+    return shown if alpha is None else Image.composite(shown, Image.new("RGB", shown.size, "white"), alpha)
+
+
+def _scale_deep_grey(image: Image.Image) -> Image.Image:
+    """Pillow's `convert` clips at 255, which turns a 16-bit photo white. Strips keep a scan's memory low."""
+    white = 1.0 if image.mode == "F" else 65535.0
+    brightest = image.getextrema()[1] if image.mode in ("I", "F") else white
+    # 32-bit files state no range, so take the first usual one that holds the values.
+    white = next((top for top in (white, 255.0, 65535.0) if top >= white and brightest <= 2 * top), 2.0**31)
+    grey = Image.new("L", image.size)
+    for top in range(0, image.height, _STRIP_ROWS):
+        strip = np.asarray(image.crop((0, top, image.width, min(top + _STRIP_ROWS, image.height))))
+        levels = np.nan_to_num(strip.astype(np.float32) * (255 / white)).clip(0, 255)
+        grey.paste(Image.fromarray(levels.round().astype(np.uint8)), (0, top))
+    return grey
+
+
+@functools.lru_cache(maxsize=16)
+def _transform(icc_profile: bytes, mode: str) -> ImageCms.ImageCmsTransform | None:
+    try:
+        source = ImageCms.ImageCmsProfile(io.BytesIO(icc_profile))
+        return ImageCms.buildTransform(source, ImageCms.createProfile("sRGB"), mode, "RGB")
+    except (OSError, ImageCms.PyCMSError):  # Viewers ignore a profile that is damaged or for another mode.
+        return None
