@@ -1,0 +1,96 @@
+"""Semantic precision, recall and F1, and what must be read beside them: conflicts and diversity."""
+
+import itertools
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from d2ia_tf.errors import InputError
+from d2ia_tf.semantics.routes import Labels, pack, set_bits
+from d2ia_tf.semantics.vocabulary import Vocabulary
+
+
+@dataclass(frozen=True)
+class SemanticScores:
+    """Fractions, one per image. Precision can pass 1, when one tag scores on several true paths."""
+
+    precision: np.ndarray
+    recall: np.ndarray
+    f1: np.ndarray
+
+
+def semantic_scores(vocabulary: Vocabulary, predicted: Labels, truth: Labels) -> SemanticScores:
+    """Scores bool [images, tags] predictions, dense or sparse, against completed labels."""
+    predicted, truth = checked_labels(vocabulary, predicted), checked_labels(vocabulary, truth)
+    if predicted.shape != truth.shape:
+        raise InputError(f"predicted has {predicted.shape[0]} images and truth has {truth.shape[0]}")
+    routes = vocabulary.routes
+    score, predicted_paths, true_paths = np.zeros((3, truth.shape[0]))
+    for rows in routes.steps(truth.shape[0]):
+        size = rows.stop - rows.start
+        chosen = pack(predicted[rows])
+        unmatched = routes.of_bits(pack(truth[rows]))
+        predicted_paths[rows] = np.bincount(set_bits(routes.of_bits(chosen))[1], minlength=size)
+        true_paths[rows] = np.bincount(set_bits(unmatched)[1], minlength=size)
+        # Heaviest first, so a path's first match is its best.
+        for tags, weights in zip(routes.tags.T, routes.weights.T, strict=True):
+            long_enough = np.flatnonzero(weights)
+            matched = unmatched[long_enough] & chosen[tags[long_enough]]
+            unmatched[long_enough] ^= matched
+            route, image = set_bits(matched)
+            score[rows] += np.bincount(image, weights[long_enough][route], minlength=size)
+    return SemanticScores(
+        precision=ratio(score, predicted_paths),
+        recall=ratio(score, true_paths),
+        f1=ratio(2 * score, predicted_paths + true_paths),
+    )
+
+
+def checked_labels(vocabulary: Vocabulary, labels: Labels) -> Labels:
+    labels = sparse.csr_array(labels, dtype=bool) if sparse.issparse(labels) else np.asarray(labels, bool)
+    if labels.ndim != 2 or labels.shape[1] != len(vocabulary):
+        raise InputError(f"labels must be [images, {len(vocabulary)}]; got shape {labels.shape}")
+    return labels
+
+
+def ratio(numerator: np.ndarray, denominator: np.ndarray) -> np.ndarray:
+    """Division in which 0/0 is 0."""
+    return np.divide(numerator, denominator, out=np.zeros(np.shape(numerator)), where=denominator > 0)
+
+
+def union_of(subsets: np.ndarray, tag_count: int) -> sparse.csr_array:
+    """Tag indices [images, ...], padded with -1, to sparse bool [images, tags]."""
+    flat = subsets.reshape(len(subsets), int(np.prod(subsets.shape[1:])))
+    images, places = np.nonzero(flat >= 0)
+    entries = (np.ones(len(images), bool), (images, flat[images, places]))
+    return sparse.csr_array(entries, shape=(len(flat), tag_count))
+
+
+def padded(table: sparse.csr_array) -> np.ndarray:
+    """Sparse bool [images, columns] to indices [images, most], padded with -1."""
+    lengths = np.diff(table.indptr)
+    indices = np.full((len(lengths), lengths.max(initial=1)), -1, np.int32)
+    indices[np.arange(indices.shape[1]) < lengths[:, None]] = table.indices
+    return indices
+
+
+def has_conflict(vocabulary: Vocabulary, labels: sparse.csr_array) -> np.ndarray:
+    """Whether each set holds a tag together with its ancestor or its synonym."""
+    others = sparse.triu(vocabulary.conflicts, k=1, format="csr")
+    return (labels @ others).multiply(labels).sum(axis=1) > 0
+
+
+def without_ancestors(vocabulary: Vocabulary, labels: sparse.csr_array) -> sparse.csr_array:
+    """Drops each tag that another tag of the set implies, and so tells a reader nothing."""
+    return labels > labels @ vocabulary.ancestor_table
+
+
+def jaccard_diversity(subsets: np.ndarray) -> np.ndarray:
+    """Each image's mean Jaccard distance between its subsets, given as indices [images, subsets, k]."""
+    distances = []
+    for first, second in itertools.combinations(subsets.transpose(1, 0, 2), 2):
+        shared = ((first[:, :, None] == second[:, None]) & (first[:, :, None] >= 0)).sum(axis=(1, 2))
+        either = (first >= 0).sum(axis=1) + (second >= 0).sum(axis=1) - shared
+        distances.append(ratio(either - shared, either))
+    return np.mean(distances, axis=0) if distances else np.zeros(len(subsets))
