@@ -1,0 +1,85 @@
+"""Made-up results in the shape of results.json."""
+
+import pytest
+
+METHODS = {"dia": 34.0, "dia-tuned": 35.0, "d2ia (before fine-tuning)": 33.0, "d2ia": 34.2}
+
+
+def score_row(method, subset, k, f1):
+    row = {"method": method, "subset": subset, "k": k, "precision": f1 + 7, "recall": f1 - 3, "f1": f1}
+    row |= {"conflict_rate": 0.125, "mean_size": k - 0.25, "mean_paths": k + 0.5}
+    if subset == "ensemble":
+        row |= {"diversity": 0.62, "f1_without_ancestors": f1 - 1}
+    gains = {baseline: f1 - METHODS[baseline] for baseline in ("dia", "dia-tuned") if baseline != method}
+    versus = {
+        name: {"difference": gain, "interval": [gain - 0.5, gain + 0.5]} for name, gain in gains.items()
+    }
+    return row | {"f1_by_seed": [f1 - 0.3, f1, f1 + 0.3], "f1_interval": [f1 - 2, f1 + 2], "versus": versus}
+
+
+@pytest.fixture
+def results():
+    """What `reproduce` gives."""
+    label_metrics = ["per_class_precision", "per_class_recall", "overall_precision", "overall_recall"]
+    label_metrics += ["overall_f1", "mean_class_f1", "harmonic_class_f1", "exact_match"]
+    return {
+        "format": 1,
+        "seeds": [0, 1, 2],
+        "split": "test",
+        "versions": {"d2ia-tf": "0.1.0", "tensorflow": "2.21.0"},
+        "dataset": {
+            "name": "harbour",
+            "title": "harbour",
+            "synthetic": False,
+            "paper_name": None,
+            "checksum": "c0ffee" * 10 + "beef",
+            "tags": 260,
+            "paths": 114,
+            "features": 512,
+            "train_images": 4500,
+            "test_images": 499,
+            "label_kind": "raw",
+        },
+        "scores": [
+            score_row(method, subset, k, f1)
+            for method, f1 in METHODS.items()
+            for subset in ("single", "ensemble")
+            for k in (3, 5)
+        ],
+        "label_scores": [
+            {"method": "lsep", "decision": decision} | {key: 51.0 + n for n, key in enumerate(label_metrics)}
+            for decision in ("top-k", "label-thresholds")
+        ],
+        "recipes": {
+            "dia": {"learning_rate": 1.0, "steps": 200},
+            "d2ia": {"beta": 0.5, "start": {"steps": 9}},
+        },
+        "curves": [
+            {
+                "method": "d2ia",
+                "k": k,
+                "seed": seed,
+                "phase": "fine-tuning",
+                "epochs": [
+                    {"epoch": n, "loss": (k + seed) / n, "reward": n / (9 + seed)} for n in range(1, 9)
+                ],
+            }
+            for k in (3, 5)
+            for seed in (0, 1)
+        ],
+        "samples": [
+            {
+                "image": "boat.jpg",
+                "photo": None,
+                "truth": ["boat", "water"],
+                "subsets": {"dia": [["boat", "sky"], ["water", "sky"]], "d2ia": [["boat", "water"]]},
+            }
+        ],
+        "notes": ["Settings were chosen on the validation rows."],
+    }
+
+
+@pytest.fixture
+def awkward_names():
+    """Text that means something to HTML, Markdown, LaTeX, Jinja or a spreadsheet."""
+    return ["<b>", "</script>", "=1+1", "50%_&", '"><img src=x>', "{{ 7*7 }}", "[a|b]", "\\par~^$#", "café"]
