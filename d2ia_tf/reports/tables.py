@@ -176,17 +176,17 @@ def per_tag_tables(results: Results) -> list[Table]:
         return []
     fields: list[Field] = [(Column("Tag"), lambda row: row["tag"]), _figure("Images", "images", ",")]
     for k in sorted({row["k"] for row in results["per_tag"]}):
-        fields += [_figure(name, f"{name}{k}", group=_size_name(k)) for name in "PR"]
+        fields += [_figure(name, f"{name}{k}", group=size_name(k)) for name in "PR"]
     lines = sorted(tags.values(), key=lambda line: (-line["images"], line["tag"]))
     note = "Plain P and R of the single subset, in percent, with it and the labels completed by ancestors."
     return [_table(f"Each tag on {results['dataset']['title']}", fields, {"": lines}, [note])]
 
 
 def by_size(rows: Sequence[Row]) -> dict[str, list[Row]]:
-    return {_size_name(k): [row for row in rows if row["k"] == k] for k in sorted({row["k"] for row in rows})}
+    return {size_name(k): [row for row in rows if row["k"] == k] for k in sorted({row["k"] for row in rows})}
 
 
-def _size_name(k: int) -> str:
+def size_name(k: int) -> str:
     return "1 tag" if k == 1 else f"{k} tags"
 
 
