@@ -1,0 +1,29 @@
+import pytest
+
+from d2ia_tf.reports.plots import dot_plot, training_phases
+
+
+def test_dots_are_best_first_and_at_their_place_on_the_axis():
+    plot = dot_plot([{"method": "a", "f1": 42, "f1_interval": [41, 43]}, {"method": "b", "f1": 48}])
+    best, other = plot.dots
+    assert (best.method, best.low, best.place, best.high) == ("b", *[plot.ticks["48"]] * 3)
+    assert other.place == plot.ticks["42"] == pytest.approx((other.low + other.high) / 2)
+
+
+def test_a_lone_score_of_zero_has_an_axis():
+    assert dot_plot([{"method": "a", "f1": 0.0}]).dots[0].place == 0
+
+
+def test_each_scalar_gets_a_plot_with_a_line_per_run(results):
+    [phase] = training_phases(results["curves"])
+    assert list(phase.plots) == ["loss", "reward"]
+    assert list(phase.legend) == ["3 tags", "5 tags"]
+    assert [phase.plots["loss"].count(f"stroke: {colour}") for colour in phase.legend.values()] == [2, 2]
+
+
+def test_gaps_and_a_diverged_loss_are_drawn_around():
+    epochs = [{"epoch": 1, "loss": 1.0, "text": "a"}, {"epoch": 2, "loss": float("nan"), "f1": 0.5}]
+    epochs += [{"epoch": 3, "loss": None}, {"epoch": 4, "loss": float("inf")}]
+    run = {"method": "dia", "k": None, "seed": 0}
+    [phase] = training_phases([run | {"phase": "fit", "epochs": epochs}, run | {"phase": "x", "epochs": []}])
+    assert list(phase.plots) == ["loss", "f1"]
