@@ -133,7 +133,12 @@ def as_latex(table: Table) -> str:
     if len(table.rows) > _ROWS_PER_LATEX_PAGE:
         opening = [rf"\begin{{longtable}}{{{layout}}}", rf"{caption} \\", *head, r"\endfirsthead"]
         return "\n".join([*opening, *head, r"\midrule", r"\endhead", *body, r"\end{longtable}"])
-    opening = [r"\begin{table*}", r"\centering\footnotesize\setlength{\tabcolsep}{4pt}", caption]
+    opening = [
+        r"\begin{table*}",
+        r"\centering\footnotesize\setlength{\tabcolsep}{4pt}",
+        caption,
+        r"\smallskip",
+    ]
     tabular = [rf"\begin{{tabular}}{{{layout}}}", *head, *body, r"\end{tabular}"]
     return "\n".join([*opening, *tabular, r"\end{table*}"])
 

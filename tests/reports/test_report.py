@@ -41,7 +41,6 @@ def test_the_page_shows_everything_from_its_one_file(results, tmp_path, noise_ph
     assert "Paper" not in text
     assert tab.locator("figure svg").count() == tab.locator(".sample").count() == 2
     assert tab.locator(".sample dd").first.locator(".marked").all_inner_texts() == ["boat", "water"]
-    tab.locator("img").scroll_into_view_if_needed()
     assert tab.locator("img").evaluate("image => image.decode().then(() => image.naturalWidth)") == 384
     tab.set_viewport_size({"width": 380, "height": 700})
     assert tab.evaluate("document.documentElement.scrollWidth") <= 380
