@@ -75,7 +75,7 @@ class LemlSolution:
 
 
 def solve_leml(
-    problem: LemlProblem, rank: int, ridge: float, iterations: int = 50, tolerance: float = 1e-6
+    problem: LemlProblem, rank: int, ridge: float, iterations: int = 50, tolerance: float = 1e-5
 ) -> LemlSolution:
     """Stops early once an iteration gains less than the share `tolerance` of the objective."""
     if rank < 1 or iterations < 1 or not 0 <= ridge < np.inf:
@@ -88,12 +88,19 @@ def solve_leml(
     for iteration in range(iterations):
         w = problem.best_w(h, ridge)
         objectives.append(problem.objective(w, h, ridge))
-        h = problem.best_h(w, ridge)
+        w, h = _balanced(w, problem.best_h(w, ridge))
         objectives.append(problem.objective(w, h, ridge))
         if iteration and objectives[-3] - objectives[-1] <= tolerance * objectives[-1]:
             break
     kernel = problem.axes @ w @ h.T
     return LemlSolution(kernel, problem.label_mean - problem.feature_mean @ kernel, objectives)
+
+
+def _balanced(w: np.ndarray, h: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The factors of W H^T with the least ridge term, which alternating alone reaches only slowly."""
+    (left, w_core), (right, h_core) = np.linalg.qr(w), np.linalg.qr(h)
+    u, values, v = np.linalg.svd(w_core @ h_core.T)
+    return left @ u * np.sqrt(values), right @ v.T * np.sqrt(values)
 
 
 def _reciprocal(values: np.ndarray) -> np.ndarray:
