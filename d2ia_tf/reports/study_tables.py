@@ -1,11 +1,26 @@
 """A study's tally in the layout of the paper's Tables 3 and 4."""
 
+import dataclasses
+import json
 from collections.abc import Sequence
 
 from d2ia_tf.experiments.study import MIN_F1, MIN_GAP, Study
 from d2ia_tf.experiments.study_tally import HumanVerdict, Tally
-from d2ia_tf.reports.table import Column, Section, Table
+from d2ia_tf.reports.table import Column, Section, Table, as_latex, as_markdown, as_text
 from d2ia_tf.reports.tables import ABSENT, size_name
+
+_JSON_FORMAT = 1
+_WRITERS = {"table": as_text, "markdown": as_markdown, "latex": as_latex}
+
+
+def format_tally(study: Study, tally: Tally, form: str = "table") -> str:
+    """`form` is table, markdown, latex or json."""
+    if form != "json":
+        return "\n\n".join(map(_WRITERS[form], study_tables(study, tally)))
+    about = dataclasses.asdict(study) | {"questions": len(study.questions)}
+    return json.dumps(
+        {"format": _JSON_FORMAT, "study": study.id} | about | dataclasses.asdict(tally), indent=1
+    )
 
 
 def study_tables(study: Study, tally: Tally) -> list[Table]:

@@ -63,9 +63,9 @@ def latex_tables(results: Results) -> str:
 
 def describe(results: Results) -> str:
     dataset, seeds = results["dataset"], results["seeds"]
-    images = f" ({dataset['test_images']:,} images)" if results["split"] == "test" else ""
+    images = f"{dataset['test_images']:,} {results['split']} images"
     runs = f"mean of {len(seeds)} seeds" if len(seeds) > 1 else f"seed {seeds[0]}"
-    return f"{dataset['title']}: {dataset['tags']:,} tags, {results['split']} split{images}, {runs}."
+    return f"{dataset['title']}: {dataset['tags']:,} tags, {images}, {runs}."
 
 
 def summary_tables(results: Results) -> list[Table]:
