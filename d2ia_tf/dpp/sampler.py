@@ -1,0 +1,174 @@
+"""k-DPP sampling with weighted semantic paths (Eq. 3), for a batch of images at once."""
+
+import numbers
+import weakref
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from d2ia_tf.dpp import kernel
+from d2ia_tf.dpp.compiling import compiled
+from d2ia_tf.dpp.draws import choose_eigenvectors, draw_candidates, gather_vectors
+from d2ia_tf.dpp.randomness import streams, uniforms
+from d2ia_tf.errors import InputError
+from d2ia_tf.limits import MAX_CANDIDATES, MAX_K
+from d2ia_tf.semantics.vocabulary import Vocabulary
+
+_IMAGES_PER_CALL = 2048
+_samplers: "weakref.WeakKeyDictionary[Vocabulary, Sampler]" = weakref.WeakKeyDictionary()
+
+
+def check_count(name: str, value: object, lowest: int, highest: int, reason: str = "") -> None:
+    if not isinstance(value, numbers.Integral) or not lowest <= int(value) <= highest:
+        raise InputError(f"{name} must be a whole number from {lowest} to {highest}{reason}; got {value}")
+
+
+def check_k(k: int, tag_count: int) -> None:
+    reason = " (the size of the vocabulary)" if tag_count < MAX_K else f" (the limit, of {tag_count} tags)"
+    check_count("k", k, 1, min(tag_count, MAX_K), reason)
+
+
+def candidate_count(k: int, candidates: int | None, tag_count: int) -> int:
+    """By default k + 3, which gives the 8 that the authors' code keeps for 5 tags."""
+    check_k(k, tag_count)
+    if candidates is None:
+        return min(k + 3, tag_count)
+    check_count("candidates", candidates, k, MAX_CANDIDATES)
+    return min(candidates, tag_count)
+
+
+class Sampler:
+    """A vocabulary's tables as tensors, and the graphs traced over them. Get one from `Sampler.of`."""
+
+    def __init__(self, vocabulary: Vocabulary) -> None:
+        similarity = vocabulary.similarity(np.float32)
+        self._tag_count = len(vocabulary)
+        self._rank = vocabulary.factor.shape[1] + int((~vocabulary.factor.any(axis=1)).sum())
+        self._graphs: dict[tuple[Any, ...], Any] = {}
+        with tf.init_scope():
+            self._similarity = tf.constant(similarity.ravel())
+            # Two tags with one vector never occur together; saying so leaves nothing to rounding.
+            self._conflicts = tf.constant((vocabulary.conflicts.toarray() | (similarity > 1 - 1e-6)).ravel())
+
+    @staticmethod
+    def of(vocabulary: Vocabulary) -> "Sampler":
+        if vocabulary not in _samplers:
+            _samplers[vocabulary] = Sampler(vocabulary)
+        return _samplers[vocabulary]
+
+    def sample(
+        self, log_quality: tf.Tensor, stream: tf.Tensor, k: int, candidates: int, draws: int
+    ) -> tf.Tensor:
+        """Tags [images, draws, k] in draw order, -1 where a draw ended early."""
+        best, tags = tf.math.top_k(log_quality, candidates)
+        return tags_at(self.sample_places(best, tags, stream, k, draws), tags)
+
+    def sample_places(
+        self, log_quality: tf.Tensor, tags: tf.Tensor, stream: tf.Tensor, k: int, draws: int
+    ) -> tf.Tensor:
+        """As `sample`, for candidates [images, candidates] sorted best first; gives places among them."""
+        size = tags.shape[1]
+        graph = self._graph(
+            ("places", k, size, draws),
+            lambda *inputs: self._draw(*inputs, k=k, draws=draws),
+            tf.TensorSpec([None, size], tf.float32),
+            tf.TensorSpec([None, size], tf.int32),
+            tf.TensorSpec([None], tf.uint32),
+            jit_compile=False,  # it is inlined, and the caller's graph decides
+        )
+        return tf.ensure_shape(graph(log_quality, tags, stream), [tags.shape[0], draws, k])
+
+    def entry_point(self, k: int, candidates: int, draws: int, jit_compile: bool | None = None) -> Any:
+        """The compiled function of `sample_subsets`: log qualities, a seed and keys to subsets."""
+        return self._graph(
+            ("tags", k, candidates, draws, jit_compile),
+            lambda log_quality, seed, keys: self.sample(
+                log_quality, streams(seed, keys), k, candidates, draws
+            ),
+            tf.TensorSpec([None, self._tag_count], tf.float32),
+            tf.TensorSpec([], tf.int64),
+            tf.TensorSpec([None], tf.int64),
+            jit_compile=jit_compile,
+        )
+
+    def _graph(
+        self, key: tuple[Any, ...], function: Any, *inputs: tf.TensorSpec, jit_compile: bool | None
+    ) -> Any:
+        if key not in self._graphs:
+            self._graphs[key] = compiled(function, *inputs, jit_compile=jit_compile)
+        return self._graphs[key]
+
+    def _draw(
+        self, log_quality: tf.Tensor, tags: tf.Tensor, stream: tf.Tensor, k: int, draws: int
+    ) -> tf.Tensor:
+        size = tags.shape[1]
+        dtype = kernel.precision_for(size)
+        tags = tf.transpose(tags)
+        pairs = tags[:, None] * self._tag_count + tags[None]
+        columns = kernel.cholesky_columns(tf.cast(tf.gather(self._similarity, pairs), dtype), self._rank)
+        log_values, vectors = kernel.spectrum(
+            columns * kernel.amplitudes(tf.cast(tf.transpose(log_quality), dtype))
+        )
+        random = tf.reshape(uniforms(stream, draws * 2 * k), [draws, 2 * k, -1])
+        random = tf.cast(tf.transpose(random, [1, 0, 2]), dtype)
+        basis = gather_vectors(vectors, choose_eigenvectors(log_values, random[:k]))
+        bits = (1 << np.arange(size, dtype=np.int32 if size < 32 else np.int64))[:, None, None]
+        compatible = tf.reduce_sum(tf.where(tf.gather(self._conflicts, pairs), 0 * bits, bits), axis=0)
+        return tf.transpose(tf.stack(draw_candidates(basis, compatible, random[k:])), [2, 1, 0])
+
+
+def tags_at(places: tf.Tensor, tags: tf.Tensor) -> tf.Tensor:
+    """Places [images, ...] among the candidates `tags` [images, candidates] to tags; -1 stays -1."""
+    return tf.gather(tf.pad(tags, [[0, 0], [1, 0]], constant_values=-1), places + 1, batch_dims=1)
+
+
+def sample_subsets(
+    vocabulary: Vocabulary,
+    log_quality: Any,
+    k: int = 5,
+    candidates: int | None = None,
+    draws: int = 10,
+    seed: Any = 0,
+    keys: Any = None,
+    *,
+    jit_compile: bool | None = None,
+) -> Any:
+    """Draws distinct subsets from each image's k-DPP over its `candidates` best tags (by default k + 3).
+
+    `log_quality` [images, tags] is the log of L's diagonal, and may be -inf. Returns int [images, draws, k]
+    in draw order, -1 where a draw ended early. An image's draws depend on the seed and its integer key alone
+    (by default, its row). Inside a `tf.function` it takes and gives tensors, and does not check their values.
+    """
+    candidates = candidate_count(k, candidates, len(vocabulary))
+    check_count("draws", draws, 1, 2**20)
+    graph = Sampler.of(vocabulary).entry_point(k, candidates, draws, jit_compile)
+    if not tf.executing_eagerly():
+        keys = tf.range(tf.shape(log_quality)[0]) if keys is None else keys
+        return graph(tf.cast(log_quality, tf.float32), tf.cast(seed, tf.int64), tf.cast(keys, tf.int64))
+
+    log_quality = _checked_qualities(np.asarray(log_quality), len(vocabulary))
+    keys = np.arange(len(log_quality)) if keys is None else np.asarray(keys)
+    if keys.shape != (len(log_quality),) or keys.dtype.kind not in "iu":
+        raise InputError(f"keys must be {len(log_quality)} integers; got {keys.dtype} {keys.shape}")
+    subsets = np.empty((len(keys), draws, k), np.int32)
+    step = max(1, min(_IMAGES_PER_CALL, 2**22 // (draws * k * candidates)))
+    for rows in (slice(start, start + step) for start in range(0, len(keys), step)):
+        subsets[rows] = graph(log_quality[rows], np.int64(seed), keys[rows].astype(np.int64))
+    return subsets
+
+
+def _checked_qualities(log_quality: np.ndarray, tag_count: int) -> np.ndarray:
+    if log_quality.ndim != 2 or log_quality.shape[1] != tag_count:
+        raise InputError(f"log_quality must be [images, {tag_count}]; got shape {log_quality.shape}")
+    if not log_quality.max(initial=0) < np.inf:
+        image, tag = np.argwhere(~(log_quality < np.inf))[0]
+        raise InputError(
+            f"log_quality[{image}, {tag}] is {log_quality[image, tag]}; it must be finite or -inf"
+        )
+    if log_quality.dtype == np.float32:
+        return log_quality
+    # The law does not depend on the scale of q, and float32 is finest near 0.
+    highest = log_quality.max(axis=1, keepdims=True)
+    shifted = np.empty(log_quality.shape, np.float32)
+    return np.subtract(log_quality, np.where(highest > -np.inf, highest, 0), out=shifted, casting="same_kind")
