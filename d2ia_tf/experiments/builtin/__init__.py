@@ -1,0 +1,1 @@
+"""The methods that come with the package; each module registers its own."""

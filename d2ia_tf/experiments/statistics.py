@@ -1,0 +1,21 @@
+"""Intervals by the bootstrap over images."""
+
+import numpy as np
+from scipy import stats
+
+_RESAMPLES = 2000
+
+
+def mean_interval(per_image: np.ndarray) -> list[float]:
+    """The 95% percentile interval of the mean. Given differences per image, it is the paired bootstrap."""
+    if np.ptp(per_image) == 0:
+        return [float(per_image[0])] * 2
+    result = stats.bootstrap(
+        (per_image,),
+        np.mean,
+        n_resamples=_RESAMPLES,
+        batch=max(1, 2**22 // len(per_image)),
+        method="percentile",
+        rng=np.random.default_rng(0),
+    )
+    return [float(bound) for bound in result.confidence_interval]
