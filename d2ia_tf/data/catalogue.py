@@ -22,9 +22,9 @@ def open_dataset(name: str, assets: PathLike | None = None) -> Dataset:
         raise InputError(f"--assets goes with --dataset={' or '.join(download.BLOBS)}, not with {name}")
     if name == "demo":
         return demo_dataset()
-    if not Path(name).exists():
+    if not (path := Path(name).expanduser()).exists():
         raise InputError(f"{name}: no such file; --dataset is demo, espgame, iaprtc12 or a prepared .h5 file")
-    return Dataset.load(name)
+    return Dataset.load(path)
 
 
 def _paper_dataset(assets: DiaAssets, source: PathLike) -> Dataset:

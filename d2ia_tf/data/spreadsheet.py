@@ -52,7 +52,7 @@ def read_rows(path: PathLike, required: Sequence[str]) -> Iterator[Row]:
             cells = next(reader, None)
         if cells is None:
             return
-        cells = [_from_text(cell.strip()) for cell in cells]
+        cells = [from_text(cell.strip()) for cell in cells]
         if not any(cells) or [clean_tag(cell) for cell in cells] == header:
             continue
         pairs = list(itertools.zip_longest(header, cells, fillvalue=""))
@@ -65,7 +65,7 @@ def read_rows(path: PathLike, required: Sequence[str]) -> Iterator[Row]:
         yield Row(place, {name: cell for name, cell in pairs if name})
 
 
-def _from_text(cell: str) -> str:
+def from_text(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
 
 

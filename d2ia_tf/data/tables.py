@@ -5,7 +5,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from d2ia_tf.data.dataset import SPLITS
-from d2ia_tf.data.spreadsheet import Row, read_rows
+from d2ia_tf.data.spreadsheet import Row, from_text, read_rows
 from d2ia_tf.errors import InputError
 from d2ia_tf.files import PathLike
 from d2ia_tf.semantics.names import clean_tag
@@ -53,7 +53,7 @@ def read_tags(path: PathLike) -> list[TaggedImage]:
             raise InputError(f"{row.place}: split is {row.cells['split']!r}; use {', '.join(SPLITS)}")
         if group and group_split.setdefault(group, split) != split:
             raise InputError(f"{row.place}: group {group!r} is in both {group_split[group]} and {split}")
-        tags = sorted({clean_tag(tag) for tag in row.cells["tags"].split(";")} - {""})
+        tags = sorted({from_text(clean_tag(tag)) for tag in row.cells["tags"].split(";")} - {""})
         table.append(TaggedImage(image, tuple(tags), split, group))
     return table
 

@@ -1,0 +1,3 @@
+from d2ia_tf.cli import main
+
+main()

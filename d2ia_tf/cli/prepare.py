@@ -1,0 +1,81 @@
+"""d2ia prepare --tags=CSV (--features=FILE | --images=DIR) --out=FILE.h5
+
+Makes one file of features, labels, splits and vocabulary. With --images and no --tags, each photo's own
+keywords are its tags, and hierarchical keywords are the hierarchy.
+"""
+
+from pathlib import Path
+from types import SimpleNamespace
+from typing import TYPE_CHECKING
+
+from absl import flags as absl_flags
+
+from d2ia_tf.cli import common_flags
+from d2ia_tf.errors import InputError
+
+if TYPE_CHECKING:
+    from d2ia_tf.data.dataset import Dataset
+
+
+def define(flags: absl_flags.FlagValues) -> None:
+    common_flags.define_path(
+        flags, "tags", "CSV with image, tags (separated by ;) and optionally split, group"
+    )
+    common_flags.define_path(flags, "features", ".npy, .mat or delimited text, with a row for each of --tags")
+    common_flags.define_path(flags, "images", "the folder of the photos")
+    common_flags.define_path(flags, "hierarchy", "CSV with tag, relation (parent or synonym), other")
+    common_flags.define_path(
+        flags, "embeddings", "GloVe text; by default tag vectors come from co-occurrence"
+    )
+    absl_flags.DEFINE_integer(
+        "min-count", 0, "drop tags that fewer training images have", 0, flag_values=flags
+    )
+    absl_flags.DEFINE_string("backbone", None, "a timm ResNet on the Hugging Face hub, or its folder", flags)
+    absl_flags.DEFINE_integer("image-size", None, "the side of the backbone's input", 32, 1024, flags)
+    absl_flags.DEFINE_integer("width", 512, "the features to keep by PCA; 0 keeps all", 0, flag_values=flags)
+    common_flags.define_path(
+        flags, "cache", "where to keep the backbone's output; by default your user cache"
+    )
+    common_flags.define_path(flags, "out", "the .h5 file to write")
+
+
+def run(options: SimpleNamespace, arguments: list[str]) -> None:
+    from d2ia_tf.data.features import read_features
+    from d2ia_tf.data.photo_dataset import dataset_of_photos, read_keyword_table
+    from d2ia_tf.data.prepare import label_images
+    from d2ia_tf.data.tables import Relations, read_hierarchy, read_tags
+
+    common_flags.require(options, "out", *["tags"] * (options.features is not None))
+    if (options.features is None) == (options.images is None):
+        raise InputError("give either --features or --images")
+    if options.out.suffix.lower() not in (".h5", ".hdf5"):
+        raise InputError(f"{options.out}: a data set's file name must end in .h5")
+    table, relations = (
+        (read_tags(options.tags), Relations()) if options.tags else read_keyword_table(options.images)
+    )
+    if options.hierarchy:
+        relations = read_hierarchy(options.hierarchy, {tag for row in table for tag in row.tags})
+    labelling = label_images(table, relations, options.embeddings, options.min_count)
+    if options.features:
+        features = read_features(options.features)
+        if len(features) != len(table):
+            raise InputError(
+                f"{options.features}: has {len(features):,} rows, and {options.tags} has {len(table):,} images"
+            )
+        dataset = labelling.with_features(options.out.stem, features)
+    else:
+        made_with = (options.backbone, options.image_size, options.width, options.cache)
+        dataset = dataset_of_photos(options.out.stem, labelling, options.images, *made_with)
+    dataset.save(options.out)
+    print(_summary(dataset, options.out))
+
+
+def _summary(dataset: "Dataset", path: Path) -> str:
+    from d2ia_tf.data.dataset import SPLITS
+
+    splits = ", ".join(f"{count:,} {name}" for name in SPLITS if (count := (dataset.splits == name).sum()))
+    vocabulary = dataset.vocabulary
+    return (
+        f"{path}: {len(dataset):,} images ({splits}), {dataset.feature_count} features, "
+        f"{len(vocabulary):,} tags, {len(vocabulary.hierarchy.paths):,} semantic paths"
+    )

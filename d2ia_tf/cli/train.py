@@ -1,0 +1,47 @@
+"""d2ia train --dataset=NAME|FILE.h5 --out=DIR [--method=NAME]
+
+Trains a tagger into DIR/model.keras. `tensorboard --logdir=DIR` shows its progress.
+"""
+
+from types import SimpleNamespace
+
+from absl import flags as absl_flags
+
+from d2ia_tf.cli import common_flags
+from d2ia_tf.errors import InputError
+
+
+def define(flags: absl_flags.FlagValues) -> None:
+    from d2ia_tf.experiments.methods import DEFAULT_METHOD, method_names
+
+    common_flags.define_dataset(flags)
+    absl_flags.DEFINE_string("method", DEFAULT_METHOD, f"one of {', '.join(method_names())}", flags)
+    common_flags.define_k(flags)
+    common_flags.define_seed(flags)
+    common_flags.define_path(flags, "init", "a linear model for dia, dia-tuned or d2ia to start from")
+    common_flags.define_training(flags)
+
+
+def run(options: SimpleNamespace, arguments: list[str]) -> None:
+    from d2ia_tf.data.catalogue import open_dataset
+    from d2ia_tf.experiments.methods import check_method_name
+    from d2ia_tf.experiments.recipe import Changes
+
+    common_flags.require(options, "dataset", "out")
+    check_method_name(options.method)
+    changes = Changes.read(options.recipe, options.set)
+    dataset = open_dataset(options.dataset, options.assets)
+
+    from d2ia_tf.experiments.devices import Devices
+    from d2ia_tf.experiments.training import make_plans, train
+
+    devices = Devices.choose(options.strategy, options.xla)
+    (plan,) = make_plans([options.method], changes, options.init)
+    if plan.method.transductive:
+        raise InputError(
+            f"{options.method} is transductive: it tags only the images that it was solved with, so it has "
+            f"no tagger to save; score it with `d2ia reproduce --methods={options.method}`"
+        )
+    train(plan, dataset, options.out, options.k, options.seed, devices)
+    if devices.is_chief:
+        print(options.out / "model.keras")
