@@ -33,16 +33,22 @@ def to_srgb(image: Image.Image, icc_profile: bytes | None) -> Image.Image:
 
 def _scale_deep_grey(image: Image.Image) -> Image.Image:
     """Pillow's `convert` clips at 255, which turns a 16-bit photo white. Strips keep a scan's memory low."""
-    white = 1.0 if image.mode == "F" else 65535.0
-    brightest = image.getextrema()[1] if image.mode in ("I", "F") else white
-    # 32-bit files state no range, so take the first usual one that holds the values.
-    white = next((top for top in (white, 255.0, 65535.0) if top >= white and brightest <= 2 * top), 2.0**31)
+    white = _white_level(image)
     grey = Image.new("L", image.size)
     for top in range(0, image.height, _STRIP_ROWS):
         strip = np.asarray(image.crop((0, top, image.width, min(top + _STRIP_ROWS, image.height))))
         levels = np.nan_to_num(strip.astype(np.float32) * (255 / white)).clip(0, 255)
         grey.paste(Image.fromarray(levels.round().astype(np.uint8)), (0, top))
     return grey
+
+
+def _white_level(image: Image.Image) -> float:
+    if image.mode.startswith("I;16"):
+        return 65535
+    # 32-bit files state no range, so take the first usual one that holds the values, with room for overshoot.
+    usual = (1, 255, 65535) if image.mode == "F" else (65535,)
+    brightest = np.max(image.getextrema())
+    return next((white for white in usual if brightest <= 2 * white), 2**31)
 
 
 @functools.lru_cache(maxsize=16)

@@ -98,8 +98,14 @@ def _walk(folder: Path, above: tuple[Path, ...]) -> Iterator[Path]:
     real = folder.resolve()
     if real in above:  # A link back to a folder that is being walked.
         return
-    with reading(folder, "a folder"), os.scandir(folder) as entries:
-        listing = sorted((entry.name, entry.is_dir()) for entry in entries)
+    with reading(folder, "a folder"):
+        try:
+            with os.scandir(folder) as entries:
+                listing = sorted((entry.name, entry.is_dir()) for entry in entries)
+        except PermissionError:
+            # Opening it will fail in turn, so it is named and skipped like a bad photo and the rest go on.
+            yield folder
+            return
     for name, is_folder in listing:
         if is_folder and not name.startswith(".") and name not in _SYSTEM_FOLDERS:
             yield from _walk(folder / name, (*above, real))
@@ -112,8 +118,11 @@ def _too_large(path: Path) -> InputError:
 
 
 def _decode(image: Image.Image, shortest_side: int, orientation: int | None = None) -> Image.Image:
+    full_size = image.size
     image.draft(None, (shortest_side, shortest_side))
-    with _large_photo_turn if image.width * image.height > _LARGE_PIXELS else contextlib.nullcontext():
+    # A progressive JPEG is held whole while it is decoded, however small the result.
+    width, height = full_size if image.info.get("progressive") else image.size
+    with _large_photo_turn if width * height > _LARGE_PIXELS else contextlib.nullcontext():
         image.load()
         small = colour.to_eight_bits(image).reduce(max(1, min(image.size) // shortest_side))
     shown = colour.to_srgb(small, image.info.get("icc_profile"))
@@ -136,7 +145,7 @@ def _open_raw(path: Path, shortest_side: int) -> Image.Image:
         with contextlib.suppress(rawpy.LibRawNoThumbnailError, rawpy.LibRawUnsupportedThumbnailError):
             thumb = raw.extract_thumb()
             if thumb.format == rawpy.ThumbFormat.JPEG:
-                preview = Image.open(io.BytesIO(thumb.data), formats=["JPEG"])
+                preview = Image.open(io.BytesIO(bytes(thumb.data)), formats=["JPEG"])
                 if min(preview.size) >= shortest_side:
                     return _decode(preview, shortest_side, _LIBRAW_FLIP_AS_EXIF[raw.sizes.flip])
         half_size = min(raw.sizes.width, raw.sizes.height) >= 2 * shortest_side

@@ -20,6 +20,7 @@ _VISIBLE = {
     **dict.fromkeys(["person", "group", "event", "shape", "time"], 0.2),
 }
 _ABSTRACT = 0.05
+_TIMBER = 0.2
 _PROPER_NAME = 0.1
 _CONTEXT_WEIGHT = 2.0
 # WordNet has "people" only as a group, which no man or swimmer is a kind of.
@@ -135,10 +136,16 @@ def _weigh_senses(wordnet: WordNetCorpusReader, forms: Sequence[str]) -> dict[Sy
         for rank, lemma in enumerate(wordnet.lemmas(form, wordnet.NOUN), start=1):
             sense = lemma.synset()
             # The counts come from prose, where abstract senses are commoner than in captions; so damp them.
-            weight = math.sqrt((lemma.count() + 1) / rank) * _VISIBLE.get(sense.lexname()[5:], _ABSTRACT)
+            weight = math.sqrt((lemma.count() + 1) / rank) * _visibility(sense)
             weight *= _PROPER_NAME if lemma.name()[0].isupper() else 1
             weights[sense] = max(weight, weights.get(sense, 0))
     return _normalised(weights)
+
+
+def _visibility(sense: Synset) -> float:
+    # WordNet files timber with the plants, and often ahead of the tree that it comes from.
+    is_timber = any(upper.name() == "wood.n.01" for upper in sense.hypernyms())
+    return _TIMBER if is_timber else _VISIBLE.get(sense.lexname().removeprefix("noun."), _ABSTRACT)
 
 
 def _normalised(weights: dict[Synset, float]) -> dict[Synset, float]:

@@ -30,7 +30,7 @@ class Sense:
 
 @dataclass(frozen=True)
 class Proposal:
-    """`senses` has every tag, `edges` are (child, parent), and `synonyms` are (tag, its commonest synonym)."""
+    """`senses` has every tag, `edges` are (child, parent), and `synonyms` are (tag, commonest synonym)."""
 
     senses: dict[str, Sense]
     edges: tuple[tuple[str, str], ...]

@@ -57,9 +57,10 @@ class Packet:
         with reading(source, "XMP"):
             parser = etree.XMLParser(resolve_entities=False)
             self._root = etree.fromstring(content.rstrip(b"\0").strip() or _EMPTY_PACKET, parser)
-        self._rdf = next(self._root.iter(f"{_RDF}RDF"), None)
-        if self._rdf is None or self._root.getroottree().docinfo.doctype:
+        rdf = next(self._root.iter(f"{_RDF}RDF"), None)
+        if rdf is None or self._root.getroottree().docinfo.doctype:
             raise InputError(f"{source}: is XML, but not XMP")
+        self._rdf = rdf
 
     def to_bytes(self) -> bytes:
         return etree.tostring(self._root.getroottree(), encoding="utf-8") + b"\n"

@@ -42,7 +42,7 @@ class SidecarWriter:
 
 
 def _owns_stem(photo: Path) -> bool:
-    """Whether `1.xmp` can only mean this photo. Of a raw file and its JPEG, Lightroom takes it for the raw."""
+    """Whether `1.xmp` can only mean this photo. Of a raw file and its JPEG, Lightroom means the raw."""
     suffixes = {case for suffix in PHOTO_SUFFIXES for case in (suffix, suffix.upper(), suffix.title())}
     namesakes = (photo.with_name(photo.stem + suffix) for suffix in ("", *suffixes))
     rivals = [other for other in namesakes if os.path.isfile(other) and not other.samefile(photo)]  # noqa: PTH113

@@ -1,4 +1,5 @@
 import io
+import os
 import struct
 import zlib
 from pathlib import Path
@@ -42,6 +43,20 @@ def test_finds_photos_in_name_order_without_hidden_or_other_files(tmp_path):
     (tmp_path / "a/loop").symlink_to(tmp_path)
     assert list(find_photos([tmp_path])) == [tmp_path / name for name in wanted]
     assert list(find_photos([str(tmp_path / "notes.txt")])) == [tmp_path / "notes.txt"]
+
+
+def test_a_locked_folder_is_named_and_the_rest_are_found(tmp_path, monkeypatch):
+    def scandir(folder, real=os.scandir):
+        if folder.name == "locked":
+            raise PermissionError
+        return real(folder)
+
+    (tmp_path / "locked").mkdir()
+    (tmp_path / "z.jpg").touch()
+    monkeypatch.setattr(os, "scandir", scandir)
+    assert list(find_photos([tmp_path])) == [tmp_path / "locked", tmp_path / "z.jpg"]
+    with pytest.raises(InputError, match="locked: "):
+        open_photo(tmp_path / "locked", 32)
 
 
 def test_a_missing_path_is_refused_before_any_photo_is_yielded(tmp_path):
