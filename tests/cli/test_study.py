@@ -1,0 +1,93 @@
+import json
+import logging
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from d2ia_tf.cli import main
+from d2ia_tf.data.dataset import Dataset
+from d2ia_tf.models.scorer import linear_scorer
+from d2ia_tf.models.selectors import PlainTopK
+from d2ia_tf.reports.study_page import read_study
+from d2ia_tf.semantics.vocabulary import Vocabulary
+from d2ia_tf.tagger import Tagger
+
+MAKE = ["--dataset=zoo.h5", "--model=right.keras", "--against=half.keras", "--k=2"]
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    """Six test photos of a and b. With two tags, `right` says a, b and `half` says a, c."""
+    folder = tmp_path_factory.mktemp("study")
+    vocabulary = Vocabulary.from_hierarchy(list("abcd"))
+    names = [f"{number}.png" for number in range(8)]
+    splits = ["train"] * 2 + ["test"] * 6
+    dataset = Dataset.from_arrays(vocabulary, np.ones((8, 1)), vocabulary.encode(["ab"] * 8), splits, names)
+    replace(dataset, photo_folder=str(folder / "gone")).save(folder / "zoo.h5")
+    (folder / "photos").mkdir()
+    for name in names:
+        Image.new("RGB", (8, 8)).save(folder / "photos" / name)
+    for name, bias, width in [("right", [4, 3, 2, 1], 1), ("half", [4, 1, 3, 2], 1), ("wide", [1] * 4, 2)]:
+        scorer = linear_scorer(np.zeros((width, 4)), np.array(bias), "sigmoid")
+        Tagger(scorer, PlainTopK(vocabulary), width, about={"method": name}).save(folder / f"{name}.keras")
+    return folder
+
+
+@pytest.fixture
+def study(folder, tmp_path, monkeypatch, capsys):
+    """Runs the command, and gives its status, stdout and stderr."""
+    monkeypatch.chdir(folder)
+    log = logging.getLogger("d2ia_tf")
+    for setting in ("handlers", "propagate"):  # the command changes them
+        monkeypatch.setattr(log, setting, getattr(log, setting))
+
+    def run(*arguments):
+        with pytest.raises(SystemExit) as ended:
+            main(["study", f"--out={tmp_path / 'out'}", *map(str, arguments)])
+        return ended.value.code, *capsys.readouterr()
+
+    return run
+
+
+def test_a_study_is_made_gains_its_photos_and_is_tallied(study, tmp_path):
+    page = tmp_path / "out/study.html"
+    status, f1_only, log = study(*MAKE)
+    assert (status, page.exists()) == (0, False)
+    assert "semantic F1 6 0 6" in " ".join(f1_only.split())
+    assert "are no longer in" in log
+    assert study(*MAKE, "--images=photos")[:2] == study()[:2] == (0, f1_only)
+    assert page.read_text(encoding="utf-8").count("data:image/jpeg") == 6
+
+    answers = [{"question": number, "choice": "left"} for number in range(1, 7)]
+    stored = {"kind": "d2ia study answers", "format": 1, "study": read_study(page.parent).id}
+    (tmp_path / "r1.json").write_text(json.dumps(stored | {"rater": "r_1", "answers": answers}))
+    tally = json.loads(study(tmp_path / "r1.json", "--format=json")[1])
+    assert (tally["models"], tally["f1_wins"]) == (["right", "half"], [6, 0])
+    assert (tally["human"]["wins"], tally["human"]["consistency"]) == ([3, 3], 50)
+    assert r"r\_1 & 3 & 3 & 6 & 100.00\% & 50.00\% \\" in study(tmp_path / "r1.json", "--format=latex")[1]
+
+
+def test_with_no_image_to_ask_about_nothing_is_written(study, tmp_path):
+    status, shown, log = study(*MAKE, "--k=1", "--images=photos")
+    assert (status, list(tmp_path.iterdir())) == (0, [])
+    assert "0 of 6 images pass" in shown
+    assert "nothing was written" in log
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ([], "holds no study"),
+        (MAKE[:2], "--against is required"),
+        ([*MAKE, "r1.json"], "--dataset makes a study"),
+        ([*MAKE, "--against=./right.keras"], "are both right.keras"),
+        ([*MAKE, "--against=wide.keras"], "wide.keras: the features"),
+        ([*MAKE, "--images=nowhere"], "nowhere: no such folder"),
+    ],
+)
+def test_bad_input_gets_one_message_and_leaves_nothing(study, tmp_path, arguments, message):
+    status, shown, log = study(*arguments)
+    assert (status, shown, list(tmp_path.iterdir())) == (2, "", [])
+    assert message in log
