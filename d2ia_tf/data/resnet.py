@@ -52,7 +52,10 @@ def _convolve(weights: Weights, convolution: str, norm: str, maps: tf.Tensor, st
     # With a stride, TensorFlow's SAME pads one side more than the other; PyTorch pads both alike.
     if stride > 1:
         maps = _pad(maps, kernel.shape[0] // 2)
-    maps = tf.nn.conv2d(maps, kernel.astype(np.float32), stride, "VALID" if stride > 1 else "SAME")
+    # Made outside the graph, since TensorFlow's optimiser copies a graph's constants many times over.
+    with tf.init_scope():
+        filters = tf.constant(kernel.astype(np.float32))
+    maps = tf.nn.conv2d(maps, filters, stride, "VALID" if stride > 1 else "SAME")
     return tf.nn.bias_add(maps, bias.astype(np.float32))
 
 
