@@ -17,6 +17,14 @@ def shared():
     return Path(folder).resolve()
 
 
+@pytest.fixture(scope="session")
+def released(shared):
+    from d2ia_tf import load_dia_assets
+
+    folder = shared / "data" / "dia" / "2017-07"
+    return {name: load_dia_assets(folder / f"{name}_Theta_and_SP.mat") for name in ("espgame", "iaprtc12")}
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():
     report = yield

@@ -12,6 +12,7 @@ from d2ia_tf.data.extraction import extract_features
 from d2ia_tf.data.keywords import read_keywords
 from d2ia_tf.data.photos import find_photos
 from d2ia_tf.data.prepare import Labelling
+from d2ia_tf.data.pretrained import DEFAULT_BACKBONE
 from d2ia_tf.data.tables import Relations, TaggedImage
 from d2ia_tf.errors import InputError
 
@@ -56,7 +57,6 @@ def dataset_of_photos(
     photos = [folder / image for image in labelling.images]
     if not any(photo.is_file() for photo in photos):
         raise InputError(f"{folder}: holds none of the tagged images, such as {labelling.images[0]!r}")
-    from d2ia_tf.data.backbone import DEFAULT_BACKBONE  # imports TensorFlow
 
     train = labelling.splits == "train"
     features, source, skipped = extract_features(

@@ -3,50 +3,92 @@
 import numpy as np
 import tensorflow as tf
 
-from d2ia_tf.dpp.kernel import running_sums
+from d2ia_tf.dpp import kernel
+from d2ia_tf.dpp.compiling import repeat
+from d2ia_tf.dpp.randomness import uniforms as keyed_uniforms
 
 _IMPOSSIBLE = -1e30
 _HEADROOM = 1e9  # keeps the squares of the smallest residuals within float32
 
 
-def log_polynomials(log_values: tf.Tensor, k: int) -> tf.Tensor:
-    """Entry [l, n, image] is the log elementary symmetric polynomial e_(l+1) of the first n+1 eigenvalues."""
-    one = tf.zeros_like(log_values[:1])
-    table = [tf.repeat(one + _IMPOSSIBLE, k, axis=0)]
-    for log_value in tf.unstack(log_values):
-        without, beside = table[-1], log_value + tf.concat([one, table[-1][:-1]], 0)
-        table.append(tf.maximum(without, beside) + tf.math.log1p(tf.exp(-tf.abs(without - beside))))
-    return tf.stack(table[1:], axis=1)
+def draw_places(
+    log_quality: tf.Tensor,
+    similarity: tf.Tensor,
+    conflicts: tf.Tensor,
+    rank: tf.Tensor,
+    stream: tf.Tensor,
+    *,
+    k: int,
+    draws: int,
+) -> tf.Tensor:
+    """Places among the candidates, [k, draws, images].
 
-
-def choose_eigenvectors(log_values: tf.Tensor, uniforms: tf.Tensor) -> list[tf.Tensor]:
-    """k rising indices [draws, images], in proportion to the product of their eigenvalues.
-
-    The last of l choices among the first n is at most j with probability e_l(first j) / e_l(first n).
+    `log_quality` is [candidates, images], best first; the two tables are [candidates, candidates, images].
     """
-    size, k = log_values.shape[0], uniforms.shape[0]
-    table = log_polynomials(log_values, k)[:, :, None]
-    positions = tf.range(size)[:, None, None]
-    chosen: list[tf.Tensor] = []
-    for level in reversed(range(k)):
-        if chosen:
-            total = tf.reduce_max(tf.where(positions < chosen[0], table[level], _IMPOSSIBLE), axis=0)
-        else:
-            total = table[level, -1]
-        below = table[level] < total + tf.math.log(uniforms[level])
-        chosen.insert(0, tf.reduce_sum(tf.cast(below, tf.int32), axis=0))
-    return chosen
+    size = log_quality.shape[0]
+    dtype = kernel.precision_for(size)
+    columns = kernel.cholesky_columns(tf.cast(similarity, dtype), rank)
+    log_values, vectors = kernel.spectrum(columns * kernel.amplitudes(tf.cast(log_quality, dtype)))
+
+    def random(first: int, count: int) -> tf.Tensor:
+        counters = first + np.arange(count)[:, None] + (size + k) * np.arange(draws)
+        return tf.cast(keyed_uniforms(stream, counters), dtype)
+
+    basis = gather_vectors(vectors, choose_eigenvectors(inclusion_chances(log_values, k), random(0, size)))
+    bits = 1 << np.arange(size, dtype=np.int32 if size < 32 else np.int64)
+    compatible = tf.add_n(
+        [tf.cast(~row, bits.dtype) * bit for row, bit in zip(tf.unstack(conflicts), bits, strict=True)]
+    )
+    return tf.stack(draw_candidates(basis, compatible, random(size, k)))
+
+
+def inclusion_chances(log_values: tf.Tensor, k: int) -> tf.Tensor:
+    """Entry [n, l, image] is the chance that eigenvector n is among l + 1 chosen from the first n + 1.
+
+    That is its share of their elementary symmetric polynomial, which is built up in log space.
+    """
+    size = log_values.shape[0]
+    log_one = tf.zeros_like(log_values[:1])
+
+    def add_value(index: tf.Tensor, without: tf.Tensor, chances: tf.Tensor) -> tuple[tf.Tensor, ...]:
+        beside = log_values[index] + tf.concat([log_one, without[:-1]], 0)
+        odds = tf.exp(-tf.abs(beside - without))
+        chance = tf.where(beside > without, tf.ones_like(odds), odds) / (1 + odds)
+        polynomials = tf.maximum(without, beside) + tf.math.log(1 + odds)
+        return polynomials, tf.tensor_scatter_nd_update(chances, [[index]], chance[None])
+
+    nothing = tf.repeat(log_one, k, axis=0)
+    return repeat(size, add_value, nothing + _IMPOSSIBLE, tf.repeat(nothing[None], size, axis=0))[1]
+
+
+def choose_eigenvectors(chances: tf.Tensor, uniforms: tf.Tensor) -> list[tf.Tensor]:
+    """k rising indices [draws, images], in proportion to the product of their eigenvalues."""
+    size, k = chances.shape[:2]
+    slots = tf.range(1, k + 1)[:, None, None]
+
+    def consider(step: tf.Tensor, missing: tf.Tensor, chosen: tf.Tensor) -> tuple[tf.Tensor, ...]:
+        index = size - 1 - step
+        chance = tf.zeros_like(uniforms[0])
+        for level, at_level in enumerate(tf.unstack(chances[index])):
+            chance = tf.where(missing == level + 1, at_level, chance)
+        # A vector that is passed over is overwritten by the next.
+        return missing - tf.cast(uniforms[index] < chance, tf.int32), tf.where(
+            slots == missing, index, chosen
+        )
+
+    zeros = tf.zeros_like(uniforms[0], tf.int32)
+    return tf.unstack(repeat(size, consider, zeros + k, zeros * slots)[1])
 
 
 def gather_vectors(vectors: tf.Tensor, chosen: list[tf.Tensor]) -> list[tf.Tensor]:
-    """The chosen eigenvectors, each as [candidates, draws, images]."""
-    basis = []
-    for first, index in enumerate(chosen):
-        vector = vectors[first][:, None] + tf.zeros_like(index, vectors.dtype)
-        for other in range(first + 1, first + vectors.shape[0] - len(chosen) + 1):
-            vector = tf.where(index == other, vectors[other][:, None], vector)
-        basis.append(vector)
-    return basis
+    """The chosen eigenvectors, each as [candidates, draws, images]. Masks are faster than `tf.gather`."""
+    spare = vectors.shape[0] - len(chosen)
+    return [
+        tf.add_n(
+            [vectors[n][:, None] * tf.cast(index == n, vectors.dtype) for n in range(slot, slot + spare + 1)]
+        )
+        for slot, index in enumerate(chosen)
+    ]
 
 
 def draw_candidates(basis: list[tf.Tensor], compatible: tf.Tensor, uniforms: tf.Tensor) -> list[tf.Tensor]:
@@ -75,7 +117,7 @@ def draw_candidates(basis: list[tf.Tensor], compatible: tf.Tensor, uniforms: tf.
 def _in_proportion(masses: tf.Tensor, uniform: tf.Tensor) -> tf.Tensor:
     """Inverts the distribution function in a way that no rounding can make it pick a mass of 0."""
     rows = tf.unstack(masses)
-    *starts, total = running_sums([tf.zeros_like(uniform), *rows])
+    *starts, total = kernel.running_sums([tf.zeros_like(uniform), *rows])
     point = uniform * total
     choice = -tf.ones_like(uniform, tf.int32)
     for index, (mass, start) in enumerate(zip(rows, starts, strict=True)):

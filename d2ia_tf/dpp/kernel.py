@@ -9,6 +9,8 @@ import math
 import numpy as np
 import tensorflow as tf
 
+from d2ia_tf.dpp.compiling import repeat
+
 LOG_ZERO = -1e4  # the log of an eigenvalue of 0; finite, so that a kernel of rank below k needs no branch
 _WIDEST_GAP = math.log(1e5)
 _SMALLEST_PIVOT = 1e-5  # float32's rounding of a tag that the earlier ones span
@@ -38,7 +40,7 @@ def running_sums(rows: list[tf.Tensor]) -> list[tf.Tensor]:
     return sums
 
 
-def cholesky_columns(similarity: tf.Tensor, rank: int) -> tf.Tensor:
+def cholesky_columns(similarity: tf.Tensor, rank: tf.Tensor) -> tf.Tensor:
     """[columns, candidates, images] from a possibly singular S [candidates, candidates, images].
 
     A candidate that adds no direction gets a column of exact zeros, and so an eigenvalue of exactly 0.
@@ -47,7 +49,7 @@ def cholesky_columns(similarity: tf.Tensor, rank: int) -> tf.Tensor:
     rest, found, columns = similarity, tf.zeros_like(similarity[0, 0]), []
     for index in range(size):
         pivot = rest[0, 0]
-        is_new = tf.cast((pivot > _SMALLEST_PIVOT) & (found < rank), pivot.dtype)
+        is_new = tf.cast((pivot > _SMALLEST_PIVOT) & (found < tf.cast(rank, found.dtype)), pivot.dtype)
         column = rest[0] * (is_new * tf.math.rsqrt(tf.maximum(pivot, _SMALLEST_PIVOT)))
         rest = rest[1:, 1:] - column[1:, None] * column[None, 1:]
         found += is_new
@@ -65,19 +67,14 @@ def spectrum(columns: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
     half = columns.shape[0] // 2
     sweeps = 2 + math.ceil(math.log2(max(size, 2)))
 
-    def play_round(left: tf.Tensor, right: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+    def play_round(_: tf.Tensor, left: tf.Tensor, right: tf.Tensor) -> tuple[tf.Tensor, ...]:
         left, right = _orthogonalised(left, right)
         if half == 1:
             return left, right
         # As in a round-robin tournament, so that every pair meets once in a sweep.
         return tf.concat([left[:1], right[:1], left[1:-1]], 0), tf.concat([right[1:], left[-1:]], 0)
 
-    rounds = sweeps * (2 * half - 1)
-    _, left, right = tf.while_loop(
-        lambda done, *_: done < rounds,
-        lambda done, left, right: (done + 1, *play_round(left, right)),
-        (0, columns[0::2], columns[1::2]),
-    )
+    left, right = repeat(sweeps * (2 * half - 1), play_round, columns[0::2], columns[1::2])
     columns = tf.stack([side[index] for index in range(half) for side in (left, right)][:size])
     values = tf.reduce_sum(tf.square(columns), axis=1)
     vectors = columns * tf.where(values > 0, tf.math.rsqrt(values), 0)[:, None]
@@ -85,7 +82,7 @@ def spectrum(columns: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
 
 
 def _orthogonalised(left: tf.Tensor, right: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-    """Rotates pairs of columns [pairs, candidates, images] by the smaller angle that makes them orthogonal."""
+    """Rotates pairs of columns [pairs, candidates, images] by the least that makes them orthogonal."""
     left_norm = tf.reduce_sum(tf.square(left), axis=1, keepdims=True)
     right_norm = tf.reduce_sum(tf.square(right), axis=1, keepdims=True)
     tiny = np.finfo(left.dtype.as_numpy_dtype).tiny

@@ -6,6 +6,7 @@ the batch, and they differ under XLA. Hashing a stream and a counter gives the s
 
 from typing import Any
 
+import numpy as np
 import tensorflow as tf
 from tensorflow import bitwise
 
@@ -20,10 +21,10 @@ def streams(*names: Any) -> tf.Tensor:
     return stream
 
 
-def uniforms(stream: tf.Tensor, count: int) -> tf.Tensor:
-    """[count, images], strictly between 0 and 1. Asking for more keeps the first ones."""
-    counters = _mix(tf.cast(tf.range(1, count + 1), tf.uint32))
-    bits = _mix(bitwise.bitwise_xor(counters[:, None], stream[None]))
+def uniforms(stream: tf.Tensor, count: int | np.ndarray) -> tf.Tensor:
+    """[count, images], strictly between 0 and 1. An array of positions in the stream gives its own shape."""
+    positions = np.arange(count) if isinstance(count, int) else count
+    bits = _mix(bitwise.bitwise_xor(_mix(tf.constant(positions[..., None] + 1, tf.uint32)), stream))
     return (tf.cast(tf.bitcast(bitwise.right_shift(bits, 9), tf.int32), tf.float32) + 0.5) / 2**23
 
 

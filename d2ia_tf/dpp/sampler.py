@@ -1,5 +1,6 @@
 """k-DPP sampling with weighted semantic paths (Eq. 3), for a batch of images at once."""
 
+import functools
 import numbers
 import weakref
 from typing import Any
@@ -7,15 +8,16 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from d2ia_tf.dpp import kernel
-from d2ia_tf.dpp.compiling import compiled
-from d2ia_tf.dpp.draws import choose_eigenvectors, draw_candidates, gather_vectors
-from d2ia_tf.dpp.randomness import streams, uniforms
+from d2ia_tf.dpp.compiling import compiled, use_xla
+from d2ia_tf.dpp.draws import draw_places
+from d2ia_tf.dpp.randomness import streams
 from d2ia_tf.errors import InputError
 from d2ia_tf.limits import MAX_CANDIDATES, MAX_K
 from d2ia_tf.semantics.vocabulary import Vocabulary
 
-_IMAGES_PER_CALL = 2048
+_IMAGES_PER_CALL = 4096
+_DRAWS_PER_BLOCK = 2560
+_MOST_FUSED = 8  # candidates; with more, compiling takes minutes
 _samplers: "weakref.WeakKeyDictionary[Vocabulary, Sampler]" = weakref.WeakKeyDictionary()
 
 
@@ -44,9 +46,10 @@ class Sampler:
     def __init__(self, vocabulary: Vocabulary) -> None:
         similarity = vocabulary.similarity(np.float32)
         self._tag_count = len(vocabulary)
-        self._rank = vocabulary.factor.shape[1] + int((~vocabulary.factor.any(axis=1)).sum())
+        rank = vocabulary.factor.shape[1] + int((~vocabulary.factor.any(axis=1)).sum())
         self._graphs: dict[tuple[Any, ...], Any] = {}
         with tf.init_scope():
+            self._rank = tf.constant(rank)
             self._similarity = tf.constant(similarity.ravel())
             # Two tags with one vector never occur together; saying so leaves nothing to rounding.
             self._conflicts = tf.constant((vocabulary.conflicts.toarray() | (similarity > 1 - 1e-6)).ravel())
@@ -58,64 +61,82 @@ class Sampler:
         return _samplers[vocabulary]
 
     def sample(
-        self, log_quality: tf.Tensor, stream: tf.Tensor, k: int, candidates: int, draws: int
+        self,
+        log_quality: tf.Tensor,
+        stream: tf.Tensor,
+        k: int,
+        candidates: int,
+        draws: int,
+        fused: bool = False,
     ) -> tf.Tensor:
         """Tags [images, draws, k] in draw order, -1 where a draw ended early."""
         best, tags = tf.math.top_k(log_quality, candidates)
-        return tags_at(self.sample_places(best, tags, stream, k, draws), tags)
+        return tags_at(self.sample_places(best, tags, stream, k, draws, fused), tags)
 
     def sample_places(
-        self, log_quality: tf.Tensor, tags: tf.Tensor, stream: tf.Tensor, k: int, draws: int
+        self,
+        log_quality: tf.Tensor,
+        tags: tf.Tensor,
+        stream: tf.Tensor,
+        k: int,
+        draws: int,
+        fused: bool = False,
     ) -> tf.Tensor:
-        """As `sample`, for candidates [images, candidates] sorted best first; gives places among them."""
+        """As `sample`, for candidates [images, candidates] sorted best first; gives places among them.
+
+        `fused` has XLA compile just the draws. On a CPU that takes seconds for each batch size, and makes
+        them about three times as fast; the transposes and gathers stay outside, where they are faster.
+        """
         size = tags.shape[1]
-        graph = self._graph(
-            ("places", k, size, draws),
-            lambda *inputs: self._draw(*inputs, k=k, draws=draws),
-            tf.TensorSpec([None, size], tf.float32),
-            tf.TensorSpec([None, size], tf.int32),
-            tf.TensorSpec([None], tf.uint32),
-            jit_compile=False,  # it is inlined, and the caller's graph decides
-        )
-        return tf.ensure_shape(graph(log_quality, tags, stream), [tags.shape[0], draws, k])
+        columns = tf.transpose(tags)
+        pairs = columns[:, None] * self._tag_count + columns[None]
+        tables = tf.gather(self._similarity, pairs), tf.gather(self._conflicts, pairs)
+        graph = _draw_graph(size, k, draws, fused and size <= _MOST_FUSED)
+        places = tf.transpose(graph(tf.transpose(log_quality), *tables, self._rank, stream))
+        return tf.ensure_shape(places, [tags.shape[0], draws, k])
 
     def entry_point(self, k: int, candidates: int, draws: int, jit_compile: bool | None = None) -> Any:
         """The compiled function of `sample_subsets`: log qualities, a seed and keys to subsets."""
-        return self._graph(
-            ("tags", k, candidates, draws, jit_compile),
-            lambda log_quality, seed, keys: self.sample(
-                log_quality, streams(seed, keys), k, candidates, draws
-            ),
-            tf.TensorSpec([None, self._tag_count], tf.float32),
-            tf.TensorSpec([], tf.int64),
-            tf.TensorSpec([None], tf.int64),
-            jit_compile=jit_compile,
-        )
+        block = max(1, _DRAWS_PER_BLOCK // max(draws, 10))
 
-    def _graph(
-        self, key: tuple[Any, ...], function: Any, *inputs: tf.TensorSpec, jit_compile: bool | None
-    ) -> Any:
-        if key not in self._graphs:
-            self._graphs[key] = compiled(function, *inputs, jit_compile=jit_compile)
+        def whole(log_quality: tf.Tensor, seed: tf.Tensor, keys: tf.Tensor) -> tf.Tensor:
+            return self.sample(log_quality, streams(seed, keys), k, candidates, draws)
+
+        def in_blocks(log_quality: tf.Tensor, seed: tf.Tensor, keys: tf.Tensor) -> tf.Tensor:
+            """Blocks of one size fit a CPU's cache, compile once, round alike, and run side by side."""
+            images = tf.shape(keys)[0]
+            stream = streams(seed, keys)
+
+            def one_block(start: tf.Tensor) -> tf.Tensor:
+                rows = tf.minimum(start + tf.range(block), images - 1)
+                inputs = tf.gather(log_quality, rows), tf.gather(stream, rows)
+                return self.sample(*inputs, k, candidates, draws, fused=jit_compile is None)
+
+            blocks = tf.map_fn(one_block, tf.range(0, images, block), parallel_iterations=16)
+            return tf.reshape(blocks, [-1, draws, k])[:images]
+
+        if (key := (k, candidates, draws, jit_compile)) not in self._graphs:
+            self._graphs[key] = compiled(
+                whole if use_xla(jit_compile) else in_blocks,
+                tf.TensorSpec([None, self._tag_count], tf.float32),
+                tf.TensorSpec([], tf.int64),
+                tf.TensorSpec([None], tf.int64),
+                jit_compile=jit_compile,
+            )
         return self._graphs[key]
 
-    def _draw(
-        self, log_quality: tf.Tensor, tags: tf.Tensor, stream: tf.Tensor, k: int, draws: int
-    ) -> tf.Tensor:
-        size = tags.shape[1]
-        dtype = kernel.precision_for(size)
-        tags = tf.transpose(tags)
-        pairs = tags[:, None] * self._tag_count + tags[None]
-        columns = kernel.cholesky_columns(tf.cast(tf.gather(self._similarity, pairs), dtype), self._rank)
-        log_values, vectors = kernel.spectrum(
-            columns * kernel.amplitudes(tf.cast(tf.transpose(log_quality), dtype))
-        )
-        random = tf.reshape(uniforms(stream, draws * 2 * k), [draws, 2 * k, -1])
-        random = tf.cast(tf.transpose(random, [1, 0, 2]), dtype)
-        basis = gather_vectors(vectors, choose_eigenvectors(log_values, random[:k]))
-        bits = (1 << np.arange(size, dtype=np.int32 if size < 32 else np.int64))[:, None, None]
-        compatible = tf.reduce_sum(tf.where(tf.gather(self._conflicts, pairs), 0 * bits, bits), axis=0)
-        return tf.transpose(tf.stack(draw_candidates(basis, compatible, random[k:])), [2, 1, 0])
+
+@functools.cache
+def _draw_graph(size: int, k: int, draws: int, jit_compile: bool) -> Any:
+    return compiled(
+        functools.partial(draw_places, k=k, draws=draws),
+        tf.TensorSpec([size, None], tf.float32),
+        tf.TensorSpec([size, size, None], tf.float32),
+        tf.TensorSpec([size, size, None], tf.bool),
+        tf.TensorSpec([], tf.int32),
+        tf.TensorSpec([None], tf.uint32),
+        jit_compile=jit_compile,
+    )
 
 
 def tags_at(places: tf.Tensor, tags: tf.Tensor) -> tf.Tensor:
@@ -152,7 +173,7 @@ def sample_subsets(
     if keys.shape != (len(log_quality),) or keys.dtype.kind not in "iu":
         raise InputError(f"keys must be {len(log_quality)} integers; got {keys.dtype} {keys.shape}")
     subsets = np.empty((len(keys), draws, k), np.int32)
-    step = max(1, min(_IMAGES_PER_CALL, 2**22 // (draws * k * candidates)))
+    step = max(1, _IMAGES_PER_CALL // -(-draws // 10))
     for rows in (slice(start, start + step) for start in range(0, len(keys), step)):
         subsets[rows] = graph(log_quality[rows], np.int64(seed), keys[rows].astype(np.int64))
     return subsets

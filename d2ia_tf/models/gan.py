@@ -18,7 +18,17 @@ from d2ia_tf.semantics.routes import Labels
 from d2ia_tf.semantics.true_subsets import draw_true_subsets, true_routes
 from d2ia_tf.semantics.vocabulary import Vocabulary
 
-_SETTINGS = ("k", "beta", "draws", "candidates", "true_subsets", "weight_decay", "batch_mean", "seed")
+_SETTINGS = (
+    "k",
+    "beta",
+    "draws",
+    "candidates",
+    "true_subsets",
+    "weight_decay",
+    "batch_mean",
+    "seed",
+    "fused_sampler",
+)
 _JUDGED = ("discriminator_objective", "discriminator_on_true", "discriminator_on_generated", "f1")
 
 
@@ -39,10 +49,11 @@ def gan_targets(vocabulary: Vocabulary, labels: Labels, most: int, seed: int) ->
 
 @keras.saving.register_keras_serializable(package="d2ia_tf")
 class Gan(PhaseModel):
-    """Trains a `Generator` against a `Discriminator`; `fit` and `evaluate` take features and completed labels.
+    """Trains a `Generator` against a `Discriminator`, on features and completed labels.
 
     Each step samples `draws` subsets of at most `k` tags per image, and learns from the one of best F1.
     Compiled without a generator optimiser it pre-trains the discriminator, with beta = 0 and z = 0.
+    `fused_sampler` spends some seconds of compiling on faster steps.
     """
 
     def __init__(
@@ -57,6 +68,7 @@ class Gan(PhaseModel):
         weight_decay: float = 1e-4,
         batch_mean: bool = True,
         seed: int = 0,
+        fused_sampler: bool = True,
         **kwargs: Any,
     ) -> None:
         super().__init__(("generator_objective", "reward", *_JUDGED), seed, **kwargs)
@@ -65,6 +77,7 @@ class Gan(PhaseModel):
         self.k, self.beta, self.draws, self.true_subsets = k, beta, draws, true_subsets
         self.candidates = candidate_count(k, candidates, len(self.vocabulary))
         self.weight_decay, self.batch_mean = weight_decay, batch_mean
+        self.fused_sampler = fused_sampler
         self.generator_optimizer: Any = None
         self._scores = DrawScores(self.vocabulary)
 
@@ -129,7 +142,8 @@ class Gan(PhaseModel):
     def _best_draw(self, logits: tf.Tensor, batch: Batch, stream: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         best, tags = tf.math.top_k(logits, self.candidates)
         sampler = Sampler.of(self.vocabulary)
-        places = sampler.sample_places(self.generator.log_quality(best), tags, stream, self.k, self.draws)
+        log_quality = self.generator.log_quality(best)
+        places = sampler.sample_places(log_quality, tags, stream, self.k, self.draws, self.fused_sampler)
         f1, winner = tf.math.top_k(self._scores.f1(places, tags, batch["true_routes"]), 1)
         return tags_at(tf.gather(places, winner[:, 0], batch_dims=1), tags), f1[:, 0]
 

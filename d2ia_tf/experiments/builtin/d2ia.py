@@ -15,6 +15,7 @@ from d2ia_tf.models.gan import Gan, gan_targets
 from d2ia_tf.models.generator import Generator
 from d2ia_tf.tagger import Tagger
 
+_WORTH_COMPILING = 200_000  # images sampled; below this the plain graph has finished first
 _log = logging.getLogger(__name__)
 
 
@@ -61,6 +62,8 @@ def train_gan(run: Run) -> Tagger:
         places = np.searchsorted(rows, batch)
         return {name: table[places] for name, table in tables.items()}
 
+    images_seen = len(rows) * (recipe.pretrain_epochs + recipe.epochs)
+
     def gan(batch_mean: bool, seed: int) -> Gan:
         model = Gan(
             generator,
@@ -72,6 +75,7 @@ def train_gan(run: Run) -> Tagger:
             weight_decay=recipe.weight_decay,
             batch_mean=batch_mean,
             seed=seed,
+            fused_sampler=run.devices.xla is not False and images_seen > _WORTH_COMPILING,
         )
         model.build((None, dataset.feature_count))
         return model
