@@ -11,6 +11,7 @@ import keras
 import tensorflow as tf
 
 from d2ia_tf.errors import InputError
+from d2ia_tf.models.scaling import FeatureScaling
 
 HIDDEN_UNITS = (100, 10)
 
@@ -66,8 +67,8 @@ class LearnedDecision(keras.layers.Layer):
         if min(feature_count, outputs) < 1:
             raise InputError(f"a decision needs a feature and an output; got {feature_count} and {outputs}")
         self.feature_count, self.outputs, self.seed = feature_count, outputs, seed
-        self.centre = self.add_weight((feature_count,), "zeros", trainable=False, name="centre")
-        self.spread = self.add_weight((), "ones", trainable=False, name="spread")
+        self.scaling = FeatureScaling()
+        self.scaling.build((None, feature_count))
         self.hidden = [
             keras.layers.Dense(
                 units, "relu", kernel_initializer=keras.initializers.HeNormal(2 * seed + depth)
@@ -80,8 +81,8 @@ class LearnedDecision(keras.layers.Layer):
         self.built = True
 
     def network(self, features: tf.Tensor) -> tf.Tensor:
-        """The poster's g(f'(x)). Set `centre` and `spread` first, unless the features are of unit scale."""
-        values = (features - self.centre) / self.spread
+        """The poster's g(f'(x)). Call `scaling.set_moments` first, unless features are of unit scale."""
+        values = self.scaling(features)
         for layer in self.hidden:
             values = layer(values)
         return self.head(values)

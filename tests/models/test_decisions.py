@@ -56,7 +56,7 @@ def test_the_label_thresholds_and_their_loss_follow_the_poster():
 
 def test_the_decisions_survive_a_file_and_compile_under_xla(tmp_path):
     learned = [with_random_head(kind(2, 4, seed=1)) for kind in (LabelCountDecision, LabelThresholdsDecision)]
-    learned[1].centre.assign([3.0, -3.0])
+    learned[1].scaling.set_moments(np.array([3.0, -3.0]), np.array([4.0, 9.0]))
     inputs = [keras.Input([2]), keras.Input([4])]
     decisions = [TopKDecision(2), ThresholdDecision(0.5), *learned]
     model = keras.Model(inputs, {decision.name: decision(*inputs) for decision in decisions})
