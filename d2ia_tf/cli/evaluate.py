@@ -9,6 +9,7 @@ from types import SimpleNamespace
 from absl import flags as absl_flags
 
 from d2ia_tf.cli import common_flags
+from d2ia_tf.cli.quiet import load_tensorflow
 
 
 def define(flags: absl_flags.FlagValues) -> None:
@@ -27,6 +28,7 @@ def run(options: SimpleNamespace, arguments: list[str]) -> None:
     sizes = common_flags.sizes(options)
     dataset = open_dataset(options.dataset, options.assets)
 
+    load_tensorflow()
     from d2ia_tf.experiments.evaluation import evaluate
     from d2ia_tf.reports.tables import text_tables
     from d2ia_tf.tagger import Tagger

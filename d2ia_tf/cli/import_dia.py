@@ -9,6 +9,7 @@ from types import SimpleNamespace
 from absl import flags as absl_flags
 
 from d2ia_tf.cli import common_flags
+from d2ia_tf.cli.quiet import load_tensorflow
 from d2ia_tf.errors import InputError
 
 TAKES_ARGUMENTS = True
@@ -36,6 +37,7 @@ def run(options: SimpleNamespace, arguments: list[str]) -> None:
             f"{file}: holds no tag similarity (S); add S_psd_gloVe_{assets.name}.mat with --assets"
         )
 
+    load_tensorflow()
     from d2ia_tf.models.scorer import linear_scorer
     from d2ia_tf.models.selectors import HeaviestDraws
     from d2ia_tf.tagger import Tagger

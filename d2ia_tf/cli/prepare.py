@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from absl import flags as absl_flags
 
 from d2ia_tf.cli import common_flags
+from d2ia_tf.cli.quiet import load_tensorflow
 from d2ia_tf.errors import InputError
 
 if TYPE_CHECKING:
@@ -64,6 +65,7 @@ def run(options: SimpleNamespace, arguments: list[str]) -> None:
             )
         dataset = labelling.with_features(options.out.stem, features)
     else:
+        load_tensorflow()
         made_with = (options.backbone, options.image_size, options.width, options.cache)
         dataset = dataset_of_photos(options.out.stem, labelling, options.images, *made_with)
     dataset.save(options.out)

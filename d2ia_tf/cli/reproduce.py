@@ -10,6 +10,7 @@ from types import SimpleNamespace
 from absl import flags as absl_flags
 
 from d2ia_tf.cli import common_flags
+from d2ia_tf.cli.quiet import load_tensorflow
 from d2ia_tf.errors import InputError
 
 _log = logging.getLogger(__name__)
@@ -45,6 +46,7 @@ def run(options: SimpleNamespace, arguments: list[str]) -> None:
     sizes = common_flags.sizes(options)
     dataset = open_dataset(options.dataset, options.assets)
 
+    load_tensorflow()
     from d2ia_tf.experiments.devices import Devices
     from d2ia_tf.experiments.evaluation import subset_sizes
     from d2ia_tf.experiments.folder import claimed, write_json

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 from absl import flags as absl_flags
 
 from d2ia_tf.cli import common_flags
+from d2ia_tf.cli.quiet import load_tensorflow
 from d2ia_tf.errors import InputError
 
 if TYPE_CHECKING:
@@ -85,6 +86,7 @@ def _photo_folder(given: Path | None, dataset: "Dataset") -> Path | None:
 
 
 def _design(options: SimpleNamespace, dataset: "Dataset") -> "Study":
+    load_tensorflow()
     from d2ia_tf.experiments.evaluation import check_fit, predict, split_rows
     from d2ia_tf.experiments.study import SUBSETS_PER_SET, design_study
     from d2ia_tf.tagger import Tagger

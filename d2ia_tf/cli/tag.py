@@ -14,6 +14,7 @@ from absl import flags as absl_flags
 from tqdm import tqdm
 
 from d2ia_tf.cli import common_flags
+from d2ia_tf.cli.quiet import load_tensorflow
 from d2ia_tf.errors import InputError
 from d2ia_tf.limits import MAX_SUBSETS
 
@@ -61,6 +62,7 @@ def run(options: SimpleNamespace, arguments: list[str]) -> int:
         raise InputError(f"{', '.join(arguments)}: holds no photos")
     given = arguments or read_features(options.features)
 
+    load_tensorflow()
     from d2ia_tf.tagger import Tagger
 
     skipped = 0

@@ -8,6 +8,7 @@ from types import SimpleNamespace
 from absl import flags as absl_flags
 
 from d2ia_tf.cli import common_flags
+from d2ia_tf.cli.quiet import load_tensorflow
 from d2ia_tf.errors import InputError
 
 
@@ -32,6 +33,7 @@ def run(options: SimpleNamespace, arguments: list[str]) -> None:
     changes = Changes.read(options.recipe, options.set)
     dataset = open_dataset(options.dataset, options.assets)
 
+    load_tensorflow()
     from d2ia_tf.experiments.devices import Devices
     from d2ia_tf.experiments.training import make_plans, train
 
