@@ -94,3 +94,11 @@ def jaccard_diversity(subsets: np.ndarray) -> np.ndarray:
         either = (first >= 0).sum(axis=1) + (second >= 0).sum(axis=1) - shared
         distances.append(ratio(either - shared, either))
     return np.mean(distances, axis=0) if distances else np.zeros(len(subsets))
+
+
+def path_scores(vocabulary: Vocabulary, true_routes: sparse.csr_array) -> sparse.csr_array:
+    """What each tag would score by itself, [images, tags]: its weights on the image's true paths, summed."""
+    routes = vocabulary.routes
+    route, place = np.nonzero(routes.weights)
+    entries = (routes.weights[route, place].astype(np.float32), (route, routes.tags[route, place]))
+    return true_routes @ sparse.csr_array(entries, shape=(len(routes.tags), len(vocabulary)))

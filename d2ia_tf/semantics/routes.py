@@ -22,24 +22,24 @@ class Routes:
 
     def __init__(self, hierarchy: Hierarchy) -> None:
         count = len(hierarchy.kinds)
-        self._is = {kind: np.array([k is kind for k in hierarchy.kinds])[:, None] for kind in Kind}
-        self._bringer, paths = _list_routes(hierarchy)
+        self.is_kind = {kind: np.array([k is kind for k in hierarchy.kinds])[:, None] for kind in Kind}
+        self.bringer, paths = _list_routes(hierarchy)
         brought = len(paths)
         nodes = synonym_nodes(count, hierarchy.synonyms)
         lone: dict[int, list[int]] = defaultdict(list)
         for route, path in enumerate(paths):
             if len(path.tags) == 1:
                 lone[nodes[path.tags[0]]].append(route)
-        self._mergers = [routes for routes in lone.values() if len({paths[r].tags for r in routes}) > 1]
-        self._absorbed_by = incidence(_absorbers(paths), brought)
-        self._descendants = incidence(hierarchy.descendants, count)
-        brings = incidence([[tag] for tag in self._bringer], count).T
+        self.mergers = [routes for routes in lone.values() if len({paths[r].tags for r in routes}) > 1]
+        self.absorbed_by = incidence(_absorbers(paths), brought)
+        self.descendants = incidence(hierarchy.descendants, count)
+        brings = incidence([[tag] for tag in self.bringer], count).T
         self.covers = (brings @ incidence([path.tags for path in paths], count)).tocsr()
         """Bool [tag, a tag on one of the paths that it brings]."""
-        self._covered_by = self.covers.T.tocsr()
-        self.in_hierarchy = ~self._is[Kind.OUTSIDE][:, 0]
+        self.covered_by = self.covers.T.tocsr()
+        self.in_hierarchy = ~self.is_kind[Kind.OUTSIDE][:, 0]
 
-        for routes in self._mergers:
+        for routes in self.mergers:
             merged = tuple(sorted({paths[route].tags[0] for route in routes}))
             paths.append(SemanticPath(merged, (1.0,) * len(merged)))
         self.tags = np.zeros((len(paths), max(len(path.tags) for path in paths)), np.int32)
@@ -48,7 +48,7 @@ class Routes:
             order = np.argsort(np.negative(path.weights), kind="stable")
             self.tags[route, : len(order)] = np.take(path.tags, order)
             self.weights[route, : len(order)] = np.take(path.weights, order)
-        widest = max(self._absorbed_by.nnz, self._covered_by.nnz, self._descendants.nnz, 8 * len(paths))
+        widest = max(self.absorbed_by.nnz, self.covered_by.nnz, self.descendants.nnz, 8 * len(paths))
         self._step = 64 * max(1, _WORDS_PER_STEP // max(widest, 8 * count))
         self.count_alone = self.count(sparse.eye_array(count, dtype=bool, format="csr"))
         """How many paths each tag has when it is alone."""
@@ -61,17 +61,17 @@ class Routes:
         """The five steps of the authors' rule: bit sets [tags, words] to bit sets [routes, words]."""
 
         def uncovered(kind: Kind, bringing: np.ndarray) -> np.ndarray:
-            return np.where(self._is[kind], has & ~_any_of(self._covered_by, bringing), 0)
+            return np.where(self.is_kind[kind], has & ~_any_of(self.covered_by, bringing), 0)
 
-        bringing = np.where(self._is[Kind.LEAF], has, 0)
+        bringing = np.where(self.is_kind[Kind.LEAF], has, 0)
         inner = uncovered(Kind.INNER, bringing)
-        bringing |= inner & ~_any_of(self._descendants, inner)
+        bringing |= inner & ~_any_of(self.descendants, inner)
         bringing |= uncovered(Kind.ROOT, bringing)
-        bringing |= np.where(self._is[Kind.OUTSIDE], has, 0)
-        routes = bringing[self._bringer]
-        routes &= ~_any_of(self._absorbed_by, routes)
-        merged = np.zeros((len(self._mergers), has.shape[1]), has.dtype)
-        for two_or_more, lone in zip(merged, self._mergers, strict=True):
+        bringing |= np.where(self.is_kind[Kind.OUTSIDE], has, 0)
+        routes = bringing[self.bringer]
+        routes &= ~_any_of(self.absorbed_by, routes)
+        merged = np.zeros((len(self.mergers), has.shape[1]), has.dtype)
+        for two_or_more, lone in zip(merged, self.mergers, strict=True):
             earlier = np.bitwise_or.accumulate(routes[lone[:-1]])
             two_or_more |= np.bitwise_or.reduce(routes[lone[1:]] & earlier)
             routes[lone] &= ~two_or_more

@@ -105,14 +105,15 @@ class Vocabulary:
         return incidence(self.ancestors, len(self))
 
     @cached_property
-    def _same_meaning(self) -> sparse.csr_array:
+    def implications(self) -> sparse.csr_array:
+        """Bool [tag, itself, its synonym or its ancestor]."""
         pairs = incidence([*self.synonyms, *zip(range(len(self)))], len(self))
-        return (pairs.T @ pairs).tocsr()
+        return (pairs.T @ pairs).tocsr() + self.ancestor_table
 
     @cached_property
     def conflicts(self) -> sparse.csr_array:
         """Bool [tags, tags]: one is the other, its ancestor or its synonym."""
-        return self._same_meaning + self.ancestor_table + self.ancestor_table.T
+        return self.implications + self.ancestor_table.T
 
     @cached_property
     def routes(self) -> Routes:
@@ -129,7 +130,7 @@ class Vocabulary:
 
     def complete(self, labels: sparse.csr_array) -> sparse.csr_array:
         """Adds each tag's ancestors and synonyms."""
-        completed = sparse.csr_array(labels, dtype=bool) @ (self._same_meaning + self.ancestor_table)
+        completed = sparse.csr_array(labels, dtype=bool) @ self.implications
         completed.sort_indices()
         return completed
 
