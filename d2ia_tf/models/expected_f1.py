@@ -21,7 +21,7 @@ _COST_OF_A_PATH = 0.25  # a path pays for itself from a score of F1 / 2
 class ExpectedF1(Selector):
     """The distinct subset of best expected F1, then others that each add to those before. It draws nothing.
 
-    `diversity` runs from 0, where a later subset may differ by one tag, to 1, where it shares as few as it can.
+    At a `diversity` of 0 later subsets serve the union's F1; at 1 they bring as many new tags as they can.
     """
 
     takes_diversity = True

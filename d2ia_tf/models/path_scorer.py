@@ -66,9 +66,15 @@ class PathScorer(Scorer):
         self.hidden.build(input_shape)
         self.head.build((None, self.hidden_units))
         self.top_scores = self.add_weight((self.tag_count,), "ones", trainable=False, name="top_scores")
+        self.slope = self.add_weight((), "ones", trainable=False, name="slope")
+        self.shift = self.add_weight((), "zeros", trainable=False, name="shift")
 
     def call(self, features: tf.Tensor) -> tf.Tensor:
         return self.outputs_of(features).applies
+
+    def probability(self, features: tf.Tensor) -> tf.Tensor:
+        """Calibrated by `slope` and `shift`, since the tags that get shown are the overrated ones."""
+        return tf.sigmoid(self.slope * self(features) + self.shift)
 
     def outputs_of(self, features: tf.Tensor, input_mask: Any = 1.0, hidden_mask: Any = 1.0) -> Outputs:
         outputs = self.head(self.hidden(self.scaling(features) * input_mask) * hidden_mask)

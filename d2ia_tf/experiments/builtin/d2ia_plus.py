@@ -6,16 +6,20 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from d2ia_tf.experiments.evaluation import predict
 from d2ia_tf.experiments.fitting import EarlyStopping
 from d2ia_tf.experiments.methods import register_method
 from d2ia_tf.experiments.recipe import Recipe, setting
 from d2ia_tf.experiments.run import Run
+from d2ia_tf.experiments.statistics import platt_scaling
 from d2ia_tf.models.expected_f1 import ExpectedF1
 from d2ia_tf.models.path_scorer import PathScorer, PathTargets, PathTraining
+from d2ia_tf.semantics.metrics import union_of
 from d2ia_tf.tagger import Tagger
 
 _STEPS_PER_EPOCH = 32
 _BATCH_SIZES = (8, 512)
+_CALIBRATION_IMAGES = 5000
 
 
 @dataclass(frozen=True)
@@ -34,10 +38,11 @@ class PlusRecipe(Recipe):
 
 
 def train_plus(run: Run) -> Tagger:
-    """Finds the number of epochs on the validation rows, then trains for that long on all rows."""
+    """Finds the number of epochs and the calibration on the validation rows, then trains on all rows."""
     trainer = _Trainer(run)
     stopping = EarlyStopping(trainer.validation_error, run.recipe.patience)
     run.chosen["epochs"] = trainer.fit("early-stopping", run.fit_rows, run.recipe.epochs, stopping)
+    trainer.calibrate()
     if not np.array_equal(run.rows, run.fit_rows):
         trainer.fit("d2ia-plus", run.rows, run.chosen["epochs"])
     return trainer.tagger()
@@ -84,6 +89,16 @@ class _Trainer:
             truth = scorer.scores_of(targets["labels"].astype(np.float32), targets["shares"])
             total += float(tf.reduce_sum(tf.square(scorer.expectations(features)[0] - truth)))
         return total / len(self._run.validation_rows)
+
+    def calibrate(self) -> None:
+        """Fits the scores to how often the tags that it shows for the validation rows apply."""
+        dataset, rows = self._run.dataset, self._run.validation_rows[:_CALIBRATION_IMAGES]
+        tags = len(dataset.vocabulary)
+        shown = union_of(predict(self._watched, dataset, rows, min(3, tags)), tags).nonzero()
+        logits = self._averaged(dataset.read(rows)).numpy()
+        slope, shift = platt_scaling(logits[shown], dataset.labels[rows].toarray()[shown])
+        self._averaged.slope.assign(slope)
+        self._averaged.shift.assign(shift)
 
     def _current(self) -> Tagger:
         self._model.copy_average_to(self._averaged)
