@@ -1,6 +1,7 @@
 """The likelihood of the unconstrained DPP (Eq. 1), at the cost of S's rank instead of the number of tags."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 import tensorflow as tf
@@ -8,17 +9,23 @@ import tensorflow as tf
 from d2ia_tf.semantics.vocabulary import Vocabulary
 
 _SMALLEST_EIGENVALUE = 1e-10  # keeps the loss finite where L_Y is singular
+_MOST_QUALITY_IN_FLOAT32 = 1e6  # summed over an image's tags; past it, rounding could swallow the identity
 
 
 class Likelihood:
-    """For L = sqrt(q) sqrt(q)^T * S with q = exp(logits) and S = Phi Phi^T."""
+    """For L = sqrt(q) sqrt(q)^T * S with q = exp(logits) and S = Phi Phi^T.
 
-    def __init__(self, vocabulary: Vocabulary) -> None:
+    `single_precision` is four times as fast on a CPU. Its gradient is good to about 1e-5, and to 5e-4 once
+    qualities reach 1e4, which is plenty for training.
+    """
+
+    def __init__(self, vocabulary: Vocabulary, single_precision: bool = False) -> None:
         factor = vocabulary.factor
-        self._rank = factor.shape[1]
+        self._rank, self._single_precision = factor.shape[1], single_precision
+        products = (factor[:, :, None] * factor[:, None]).reshape(len(factor), -1)
         with tf.init_scope():
             self._factor = tf.constant(factor)
-            self._products = tf.constant((factor[:, :, None] * factor[:, None]).reshape(len(factor), -1))
+            self._products = {dtype: tf.constant(products, dtype) for dtype in (tf.float32, tf.float64)}
             self._isolated = tf.constant(~factor.any(axis=1), tf.float32)
 
     def log_normaliser(self, logits: tf.Tensor) -> tf.Tensor:
@@ -26,19 +33,26 @@ class Likelihood:
 
         @tf.custom_gradient
         def linked(logits: tf.Tensor) -> tuple[tf.Tensor, Callable[[tf.Tensor], tf.Tensor]]:
-            quality = tf.exp(tf.cast(logits, tf.float64))
-            dual = tf.reshape(quality @ self._products, [-1, self._rank, self._rank])
-            identity = tf.eye(self._rank, batch_shape=tf.shape(logits)[:1], dtype=tf.float64)
-            root = tf.linalg.cholesky(dual + identity)
-
-            def gradient(upstream: tf.Tensor) -> tf.Tensor:
-                inverse = tf.reshape(tf.linalg.cholesky_solve(root, identity), [-1, self._rank**2])
-                marginals = quality * tf.matmul(inverse, self._products, transpose_b=True)
-                return upstream[:, None] * tf.cast(marginals, tf.float32)
-
-            return tf.cast(2 * tf.reduce_sum(tf.math.log(tf.linalg.diag_part(root)), 1), tf.float32), gradient
+            single, double = (partial(self._with_marginals, logits, dtype) for dtype in self._products)
+            if self._single_precision:
+                fits = tf.reduce_max(tf.reduce_sum(tf.exp(logits), axis=1)) < _MOST_QUALITY_IN_FLOAT32
+                value, marginals = tf.cond(fits, single, double)
+            else:
+                value, marginals = double()
+            return value, lambda upstream: upstream[:, None] * marginals
 
         return linked(logits) + tf.reduce_sum(self._isolated * tf.nn.softplus(logits), axis=1)
+
+    def _with_marginals(self, logits: tf.Tensor, dtype: tf.DType) -> tuple[tf.Tensor, tf.Tensor]:
+        quality, products = tf.exp(tf.cast(logits, dtype)), self._products[dtype]
+        identity = tf.eye(self._rank, dtype=dtype)
+        dual = tf.nn.bias_add(quality @ products, tf.reshape(identity, [-1]))
+        root = tf.linalg.cholesky(tf.reshape(dual, [-1, self._rank, self._rank]))
+        inverse_root = tf.linalg.triangular_solve(root, identity[None])
+        inverse = tf.reshape(tf.matmul(inverse_root, inverse_root, transpose_a=True), [-1, self._rank**2])
+        marginals = quality * tf.matmul(inverse, products, transpose_b=True)
+        value = 2 * tf.reduce_sum(tf.math.log(tf.linalg.diag_part(root)), axis=1)
+        return tf.cast(value, tf.float32), tf.cast(marginals, tf.float32)
 
     def varying_loss(self, logits: tf.Tensor, labels: tf.Tensor) -> tf.Tensor:
         """`loss` without its term -log det(S_Y), which no weight changes."""

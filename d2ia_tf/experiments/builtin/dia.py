@@ -1,7 +1,6 @@
 """`dia`, with the authors' recipe, and `dia-tuned`, with settings chosen on validation."""
 
 import dataclasses
-import itertools
 import logging
 from dataclasses import dataclass
 
@@ -14,6 +13,7 @@ from d2ia_tf.errors import InputError
 from d2ia_tf.experiments.methods import register_method
 from d2ia_tf.experiments.recipe import SamplingRecipe, setting
 from d2ia_tf.experiments.run import Run
+from d2ia_tf.experiments.tuning import choose_settings
 from d2ia_tf.models.dia import DiaTraining
 from d2ia_tf.models.scorer import linear_scorer
 from d2ia_tf.tagger import Tagger
@@ -43,8 +43,8 @@ class DiaRecipe(_Schedule):
 class TunedDiaRecipe(_Schedule):
     """Every combination is tried, on features scaled to a mean squared length of `feature_length` squared."""
 
-    learning_rates: tuple[float, ...] = (1.0,)
-    weight_decays: tuple[float, ...] = (1e-4,)
+    learning_rates: tuple[float, ...] = (0.3, 1.0)
+    weight_decays: tuple[float, ...] = (0.0003, 0.001, 0.003, 0.01)
     bias_inputs: tuple[float, ...] = setting((1.0,), low=1e-9)
     feature_length: float = setting(6.0, low=1e-9)
 
@@ -66,17 +66,19 @@ def train_tuned_dia(run: Run) -> Tagger:
     recipe: TunedDiaRecipe = run.recipe
     mean, variance = run.dataset.moments(run.rows)
     trainer = _Trainer(run, recipe.feature_length / (float(np.sqrt(np.sum(mean**2 + variance))) or 1))
-    grid = list(itertools.product(recipe.learning_rates, recipe.weight_decays, recipe.bias_inputs))
-    if not grid:
-        raise InputError("learning_rates, weight_decays and bias_inputs each need at least one value")
-    scores = [
-        run.validation_f1(trainer.fit(f"trial-{index + 1}", run.fit_rows, *settings))
-        for index, settings in enumerate(grid if len(grid) > 1 else ())
-    ]
-    best = grid[int(np.argmax(scores or [0]))]
-    run.chosen |= dict(zip(("learning_rate", "weight_decay", "bias_input"), best, strict=True))
-    run.chosen["validation_f1_of_trials"] = [round(score, 2) for score in scores]
-    return run.tagger(trainer.fit("dia", run.rows, *best, watch=True).scorer)
+
+    def validation_f1(learning_rate: float, weight_decay: float, bias_input: float) -> float:
+        phase = f"trial-{learning_rate:g}-{weight_decay:g}-{bias_input:g}"
+        return run.validation_f1(trainer.fit(phase, run.fit_rows, learning_rate, weight_decay, bias_input))
+
+    best = choose_settings(
+        run,
+        validation_f1,
+        learning_rate=recipe.learning_rates,
+        weight_decay=recipe.weight_decays,
+        bias_input=recipe.bias_inputs,
+    )
+    return run.tagger(trainer.fit("dia", run.rows, **best, watch=True).scorer)
 
 
 def linear_weights(tagger: Tagger) -> list[np.ndarray]:
@@ -95,7 +97,7 @@ class _Trainer:
 
     def __init__(self, run: Run, feature_input: float = 1.0) -> None:
         self._run, self._feature_input = run, feature_input
-        self._likelihood = Likelihood(run.dataset.vocabulary)
+        self._likelihood = Likelihood(run.dataset.vocabulary, single_precision=True)
         shape = (run.dataset.feature_count, len(run.dataset.vocabulary))
         random = np.random.RandomState(run.seed).normal(0, run.recipe.initial_scale * feature_input, shape)
         self._start = linear_weights(run.init) if run.init else [random, np.zeros(shape[1])]
@@ -105,7 +107,7 @@ class _Trainer:
         self,
         phase: str,
         rows: np.ndarray,
-        rate: float,
+        learning_rate: float,
         weight_decay: float,
         bias_input: float,
         watch: bool = False,
@@ -114,7 +116,7 @@ class _Trainer:
         kernel, bias = self._start
         model = DiaTraining(self._likelihood, kernel, bias, self._feature_input, bias_input, weight_decay)
         schedule = keras.optimizers.schedules.ExponentialDecay(
-            rate, recipe.rate_decay_steps, recipe.rate_decay, staircase=True
+            learning_rate, recipe.rate_decay_steps, recipe.rate_decay, staircase=True
         )
         model.compile(keras.optimizers.SGD(schedule, recipe.momentum))
 
