@@ -108,8 +108,9 @@ def _without_rare(
         raise InputError(f"no tag is on {min_count} training images; lower --min-count")
     _log.info("Dropped %d tags that fewer than %d training images have.", (~common).sum(), min_count)
     # An image keeps what its dropped tags implied: a rare lynx is still a cat.
-    inherited = labels.multiply(~common).tocsr()
-    while (wider := inherited + inherited.multiply(~common).tocsr() @ step).nnz > inherited.nnz:
+    rare = incidence([[] if kept else [tag] for tag, kept in enumerate(common)], len(tags))
+    inherited = labels @ rare
+    while (wider := inherited + inherited @ rare @ step).nnz > inherited.nnz:
         inherited = wider
 
     def kept(pairs: list[tuple[str, str]]) -> list[tuple[str, str]]:
