@@ -67,7 +67,7 @@ class Phase(keras.callbacks.Callback):
 
     def on_epoch_begin(self, epoch: int, logs: Any = None) -> None:
         optimizers = self.model.optimizers.items()
-        self._rates = {name: float(optimizer.learning_rate) for name, optimizer in optimizers}
+        self._rates = {name: float(optimizer.learning_rate.numpy()) for name, optimizer in optimizers}
         self._epoch_end = min(
             self._steps, (len(self._checkpoint.progress.epochs) + 1) * self._batches.per_epoch
         )
