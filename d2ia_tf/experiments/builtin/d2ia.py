@@ -41,7 +41,7 @@ class GanRecipe(SamplingRecipe):
     noise_scale: float = 0.01
     bias_scale: float = 0.01
     training_draws: int = setting(10, low=1, high=100)
-    draws_per_noise: int = setting(10, low=1, high=100)
+    draws_per_noise: int = setting(1, low=1, high=100)
 
 
 def train_gan(run: Run) -> Tagger:
