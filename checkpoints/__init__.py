@@ -1,0 +1,1 @@
+"""The tagger that comes with the package; README.md is its card."""
