@@ -28,6 +28,8 @@ _MODULES = {
     "evaluate": "experiments.evaluation",
     "Recipe": "experiments.recipe",
     "register_method": "experiments.methods",
+    "Run": "experiments.run",
+    "main": "cli",
 }
 __all__ = list(_MODULES)
 

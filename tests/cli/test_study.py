@@ -1,12 +1,10 @@
 import json
-import logging
 from dataclasses import replace
 
 import numpy as np
 import pytest
 from PIL import Image
 
-from d2ia_tf.cli import main
 from d2ia_tf.data.dataset import Dataset
 from d2ia_tf.models.scorer import linear_scorer
 from d2ia_tf.models.selectors import PlainTopK
@@ -36,19 +34,10 @@ def folder(tmp_path_factory):
 
 
 @pytest.fixture
-def study(folder, tmp_path, monkeypatch, capsys):
+def study(d2ia, folder, tmp_path, monkeypatch):
     """Runs the command, and gives its status, stdout and stderr."""
     monkeypatch.chdir(folder)
-    log = logging.getLogger("d2ia_tf")
-    for setting in ("handlers", "propagate"):  # the command changes them
-        monkeypatch.setattr(log, setting, getattr(log, setting))
-
-    def run(*arguments):
-        with pytest.raises(SystemExit) as ended:
-            main(["study", f"--out={tmp_path / 'out'}", *map(str, arguments)])
-        return ended.value.code, *capsys.readouterr()
-
-    return run
+    return lambda *arguments: tuple(vars(d2ia("study", f"--out={tmp_path / 'out'}", *arguments)).values())
 
 
 def test_a_study_is_made_gains_its_photos_and_is_tallied(study, tmp_path):

@@ -1,0 +1,103 @@
+import json
+import re
+import subprocess
+import sys
+import time
+import urllib.request
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from d2ia_tf import Tagger
+from d2ia_tf.experiments.run import Run
+from tests import processes
+
+SHORT = {"dia": {"steps": 30}, "pretrain_epochs": 1, "epochs": 2}
+FLAGS = ["reproduce", "--dataset=demo", "--methods=dia,d2ia", "--k=3"]
+
+
+@pytest.fixture(scope="module")
+def out(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("reproduce")
+    (folder / "short.json").write_text(json.dumps(SHORT))
+    assert processes.run(*FLAGS, f"--recipe={folder / 'short.json'}", f"--out={folder / 'out'}") == 0
+    return folder / "out"
+
+
+def test_results_have_every_row_and_evaluate_repeats_them(out, d2ia):
+    rows = {
+        (row["method"], row["subset"]): row
+        for row in json.loads((out / "results.json").read_text())["scores"]
+    }
+    assert {method for method, _ in rows} == {"dia", "dia (top-k)", "d2ia (before fine-tuning)", "d2ia"}
+    assert rows["dia", "single"]["f1"] > 45 and rows["dia (top-k)", "single"]["conflict_rate"] > 0.3
+    assert rows["d2ia", "single"]["conflict_rate"] == rows["d2ia", "ensemble"]["conflict_rate"] == 0
+    gain = rows["d2ia", "single"]["versus"]["dia"]
+    assert gain["difference"] == pytest.approx(rows["d2ia", "single"]["f1"] - rows["dia", "single"]["f1"])
+    assert gain["interval"][0] < gain["difference"] < gain["interval"][1]
+    assert all("synthetic" in (out / name).read_text() for name in ("tables.md", "tables.tex", "report.html"))
+
+    model = f"--model={out / 'd2ia/k3-seed0/model.keras'}"
+    again = json.loads(d2ia("evaluate", "--dataset=demo", model, "--k=3", "--format=json").out)
+    assert [row["f1"] for row in again["scores"]] == [
+        rows["d2ia", kind]["f1"] for kind in ("single", "ensemble")
+    ]
+    assert {"tag", "precision", "recall"} <= set(again["per_tag"][0])
+
+
+def test_the_generator_starts_from_dias_weights(out):
+    names = "dia/seed0/model", "d2ia/k3-seed0/before-fine-tuning", "d2ia/k3-seed0/model"
+    dia, before, after = (Tagger.load(out / f"{name}.keras").scorer.get_weights()[0] for name in names)
+    np.testing.assert_array_equal(before, dia)
+    assert not np.array_equal(after, dia)
+
+
+def test_finished_runs_are_not_redone_and_other_settings_are_refused(out, d2ia, refused, monkeypatch):
+    monkeypatch.delattr(Run, "fit")
+    flags = [*FLAGS, f"--recipe={out.parent / 'short.json'}", f"--out={out}"]
+    before = json.loads((out / "results.json").read_text())["scores"]
+    assert "holds another run (its recipe.epochs is 2, not 3)" in refused(*flags, "--set=epochs=3")
+    assert "demo (synthetic)" in d2ia(*flags).out
+    assert json.loads((out / "results.json").read_text())["scores"] == before
+
+
+def test_tensorboard_serves_the_run(out):
+    flags = [f"--logdir={out}", "--host=127.0.0.1", "--port=0", "--load_fast=false"]
+    with subprocess.Popen(
+        [sys.executable, "-m", "tensorboard.main", *flags], stderr=subprocess.PIPE
+    ) as server:
+        try:
+            address = next(found for line in server.stderr if (found := re.search(rb"http://127\S+/", line)))
+            opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+
+            def get(route):
+                return json.load(opener.open(f"{address[0].decode()}data/plugin/{route}"))
+
+            run, deadline = "d2ia/k3-seed0/tensorboard", time.monotonic() + 60
+            while len(get("text/tags").get(run, ())) < 2 and time.monotonic() < deadline:
+                time.sleep(0.2)
+            time.sleep(0.5)
+            scalars, texts, histograms = (
+                get(f"{kind}/tags")[run] for kind in ("scalars", "text", "histograms")
+            )
+            rewards = get(f"scalars/scalars?run={run}&tag=fine-tuning/reward")
+        finally:
+            server.kill()
+    wanted = "generator_objective discriminator_objective discriminator_on_true discriminator_on_generated"
+    wanted += " generator_rate discriminator_rate validation_seen_in_training_f1 diversity"
+    assert {f"fine-tuning/{name}" for name in wanted.split()} <= set(scalars)
+    assert set(texts) == {"recipe", "fine-tuning/sample_subsets"} and any(
+        "kernel" in name for name in histograms
+    )
+    logged = json.loads((out / "d2ia/k3-seed0/history.json").read_text())["curves"][1]["epochs"]
+    assert [value for _, _, value in rewards] == pytest.approx([epoch["reward"] for epoch in logged])
+
+
+def test_a_method_from_outside_the_package(tmp_path):
+    example = Path(__file__).parents[2] / "docs" / "examples" / "nearest_mean.py"
+    flags = ["reproduce", "--dataset=demo", "--methods=nearest-mean", "--k=3", "--set=sharpness=8"]
+    subprocess.run([sys.executable, example, *flags, f"--out={tmp_path}"], check=True)
+    results = json.loads((tmp_path / "results.json").read_text())
+    assert results["scores"][0]["f1"] > 40 and results["recipes"]["nearest-mean"]["sharpness"] == 8
+    assert Tagger.load(tmp_path / "nearest-mean/seed0/model.keras").about["method"] == "nearest-mean"
