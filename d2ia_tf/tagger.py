@@ -7,10 +7,9 @@ import json
 import os
 import zipfile
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
 from importlib import resources
 from pathlib import Path
-from typing import Any, TypedDict
+from typing import Any
 
 import keras
 import numpy as np
@@ -21,33 +20,16 @@ from d2ia_tf.data.features import check_features
 from d2ia_tf.data.photos import find_photos
 from d2ia_tf.dpp.compiling import compiled
 from d2ia_tf.dpp.randomness import streams
-from d2ia_tf.dpp.sampler import check_count, check_k
+from d2ia_tf.dpp.sampler import check_k
 from d2ia_tf.errors import InputError
 from d2ia_tf.files import PathLike, whole_file
-from d2ia_tf.limits import MAX_SUBSETS
 from d2ia_tf.models.loading import FORMAT, load_model
 from d2ia_tf.models.scorer import Scorer
 from d2ia_tf.models.selectors import Selector
+from d2ia_tf.records import Record, Request
 from d2ia_tf.semantics.vocabulary import Vocabulary
 
 _BATCH = 64  # always padded to this, so that rounding cannot make a result depend on its neighbours
-
-
-class Record(TypedDict):
-    image: str | int
-    subsets: list[list[str]]
-    ensemble: list[str]
-    scores: dict[str, float]
-
-
-@dataclass(frozen=True)
-class _Request:
-    k: int
-    subsets: int
-    seed: int
-    diversity: float | None
-    min_score: float
-    decision: str | None
 
 
 @keras.saving.register_keras_serializable(package="d2ia_tf")
@@ -145,8 +127,8 @@ class Tagger(keras.Model):
         backbone: str | None = None,
         on_error: Callable[[InputError], None] | None = None,
     ) -> Iterator[Record]:
-        """As `tag`, in constant memory. With `on_error`, a photo that cannot be read goes there and is skipped."""
-        request = _Request(k, subsets, seed, diversity, min_score, decision)
+        """As `tag`, in constant memory. An unreadable photo is skipped if `on_error` takes its error."""
+        request = Request(k, subsets, seed, diversity, min_score, decision)
         self._check(request)
         given = (
             [photos_or_features] if isinstance(photos_or_features, str | os.PathLike) else photos_or_features
@@ -158,11 +140,11 @@ class Tagger(keras.Model):
         if isinstance(next(iter(given)), str | os.PathLike):
             rows = self._photo_features(given, backbone, on_error)
         else:
-            features = np.atleast_2d(given)
+            features = np.atleast_2d(np.asarray(given))
             check_features(features)
             self.check_width(features.shape[1], "the features have")
             rows = enumerate(features)
-        batches = iter(lambda: list(itertools.islice(rows, _BATCH)), [])
+        batches: Iterator[list[Any]] = iter(lambda: list(itertools.islice(rows, _BATCH)), [])
         return (record for batch in batches for record in self._records(batch, request))
 
     def check_width(self, feature_count: int, subject: str) -> None:
@@ -195,13 +177,9 @@ class Tagger(keras.Model):
         graph = self._graphs.get(decision, lambda batch: rule(batch, self.scorer(batch)), self.feature_count)
         return graph(features).numpy()
 
-    def _check(self, request: _Request) -> None:
+    def _check(self, request: Request) -> None:
         check_k(request.k, len(self.vocabulary))
-        check_count("subsets", request.subsets, 1, MAX_SUBSETS)
-        check_count("seed", request.seed, 0, 2**63 - 1)
         self._check_diversity(request.diversity)
-        if not 0 <= request.min_score <= 1:
-            raise InputError(f"the lowest score must be from 0 to 1; got {request.min_score}")
         if request.decision is not None and request.decision not in self.decisions:
             known = ", ".join(self.decisions) or "none, as only rankers such as lsep have them"
             raise InputError(f"unknown decision rule {request.decision!r}; this model has {known}")
@@ -232,7 +210,7 @@ class Tagger(keras.Model):
             else:
                 on_error(raw)
 
-    def _records(self, batch: list[tuple[str | int, np.ndarray]], request: _Request) -> Iterator[Record]:
+    def _records(self, batch: list[tuple[str | int, np.ndarray]], request: Request) -> Iterator[Record]:
         features = np.zeros((_BATCH, self.feature_count), np.float32)
         features[: len(batch)] = [row for _, row in batch]
         scores = self._graphs.get("scores", self.call, self.feature_count)(features).numpy()
@@ -247,23 +225,7 @@ class Tagger(keras.Model):
         else:
             found = [[np.flatnonzero(row)] for row in self.decide(features, request.decision)]
         for (image, _), subsets, its_scores in zip(batch, found, scores, strict=False):
-            yield self._record(image, subsets, its_scores, request)
-
-    def _record(
-        self, image: str | int, found: Iterable[Any], scores: np.ndarray, request: _Request
-    ) -> Record:
-        def best_first(tags: Iterable[int]) -> tuple[int, ...]:
-            shown = {int(tag) for tag in tags if tag >= 0 and scores[tag] >= request.min_score}
-            return tuple(sorted(shown, key=lambda tag: (-scores[tag], tag)))
-
-        subsets = [subset for subset in dict.fromkeys(map(best_first, found)) if subset][: request.subsets]
-        ensemble, names = best_first(itertools.chain(*subsets)), self.vocabulary.tags
-        return Record(
-            image=image,
-            subsets=[[names[tag] for tag in subset] for subset in subsets],
-            ensemble=[names[tag] for tag in ensemble],
-            scores={names[tag]: round(float(scores[tag]), 4) for tag in ensemble},
-        )
+            yield request.record(image, subsets, its_scores, self.vocabulary.tags)
 
     def get_config(self) -> dict[str, Any]:
         parts = {"scorer": self.scorer, "selector": self.selector, "decisions": dict(self.decisions)}

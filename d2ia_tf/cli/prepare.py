@@ -60,9 +60,8 @@ def run(options: SimpleNamespace, arguments: list[str]) -> None:
     if options.features:
         features = read_features(options.features)
         if len(features) != len(table):
-            raise InputError(
-                f"{options.features}: has {len(features):,} rows, and {options.tags} has {len(table):,} images"
-            )
+            images = f"{options.tags} has {len(table):,} images"
+            raise InputError(f"{options.features}: has {len(features):,} rows, and {images}")
         dataset = labelling.with_features(options.out.stem, features)
     else:
         load_tensorflow()

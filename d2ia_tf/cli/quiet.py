@@ -2,13 +2,14 @@
 
 import importlib
 import os
+from pathlib import Path
 
 
 def load_tensorflow() -> None:
     """Its C++ side prints them before it reads its log level, and they would bury our one-line errors."""
     stderr = os.dup(2)
     try:
-        with open(os.devnull, "wb") as nowhere:
+        with Path(os.devnull).open("wb") as nowhere:
             os.dup2(nowhere.fileno(), 2)
         importlib.import_module("tensorflow")
     finally:

@@ -98,7 +98,7 @@ def _design(options: SimpleNamespace, dataset: "Dataset") -> "Study":
             check_fit(tagger, dataset)
         except InputError as error:
             raise InputError(f"{path}: {error}") from error
-    names = [tagger.about.get("method") for tagger in taggers]
+    names = [tagger.about.get("method", "") for tagger in taggers]
     if not all(names) or names[0] == names[1]:
         names = [str(path) for path in paths]
     subsets = [predict(tagger, dataset, rows, options.k, SUBSETS_PER_SET, options.seed) for tagger in taggers]

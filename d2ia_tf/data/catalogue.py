@@ -14,7 +14,7 @@ from d2ia_tf.files import PathLike
 
 
 def open_dataset(name: str, assets: PathLike | None = None) -> Dataset:
-    """`demo`, `espgame`, `iaprtc12` or an HDF5 file. The paper's two are downloaded unless `assets` has them."""
+    """`demo`, `espgame`, `iaprtc12` or an HDF5 file. Without `assets`, the paper's two are downloaded."""
     if name in download.BLOBS:
         paths = [assets] if assets else download.fetch_assets(name)
         return _paper_dataset(load_dia_assets(*paths, name=name), paths[-1])

@@ -22,7 +22,8 @@ _log = logging.getLogger(__name__)
 def read_keyword_table(folder: Path) -> tuple[list[TaggedImage], Relations]:
     """The photos that have keywords, and the hierarchy of their hierarchical ones."""
     _check_folder(folder)
-    table, edges, untagged = [], set(), 0
+    edges: set[tuple[str, str]] = set()
+    table, untagged = [], 0
     for photo in tqdm(find_photos([folder]), "keywords", unit="photo", disable=None):
         try:
             keywords = read_keywords(photo)

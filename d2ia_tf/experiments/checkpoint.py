@@ -72,6 +72,6 @@ class Checkpoint:
 
     def diverged(self, what: str) -> DivergedError:
         return DivergedError(
-            f"training stopped at step {self.progress.step}, where {what} was no longer finite; the last good "
-            f"state is in {self._path}. Try a lower learning rate, with another --out"
+            f"training stopped at step {self.progress.step}, where {what} was no longer finite; the last "
+            f"good state is in {self._path}. Try a lower learning rate, with another --out"
         )

@@ -32,7 +32,7 @@ _log = logging.getLogger(__name__)
 
 @dataclass(eq=False)
 class Run:
-    """One training of one method. A resumed run calls `train` from the top: finished phases return at once."""
+    """One training of one method. Resuming calls `train` from the top; finished phases return at once."""
 
     method: str
     recipe: Any
@@ -52,7 +52,7 @@ class Run:
 
     @cached_property
     def validation_rows(self) -> np.ndarray:
-        """Tagged rows to choose settings on. Only a data set too small to spare any reuses its training rows."""
+        """Tagged rows to choose settings on. A data set too small to spare any reuses its training rows."""
         rows = self._tagged(self.dataset.rows("validation"))
         return rows if len(rows) else self._tagged(self.dataset.rows("train"))
 
@@ -115,7 +115,7 @@ class Run:
         batches = Batches(self.dataset, rows, targets or self._labels, batch_size, self.seed, phase)
         steps = steps or epochs * batches.per_epoch
         last = -(-steps // batches.per_epoch)
-        seen = np.isin(self.validation_rows, rows).any()
+        seen = bool(np.isin(self.validation_rows, rows).any())
 
         def observe(epoch: int, values: dict[str, float]) -> dict[str, float]:
             self.board.scalars({f"{phase}/{name}": value for name, value in values.items()}, epoch)

@@ -91,7 +91,7 @@ def train(
     devices: Devices | None = None,
     train_start: Callable[[Plan], Trained] | None = None,
 ) -> Trained:
-    """Trains, resumes or, where the folder's run is finished, loads. `train_start` lets runs share a start."""
+    """Trains, resumes, or loads a finished run. `train_start` lets runs share a start."""
     devices = devices or Devices()
     plan.check_k(dataset, k)
     run = Run(plan.method.name, plan.recipe, dataset, k, seed, folder, devices)
@@ -135,7 +135,7 @@ def _train(plan: Plan, run: Run) -> Trained:
         raise InputError(
             f"the method {run.method} must return run.tagger(scorer); got {type(result).__name__}"
         )
-    history = {"curves": run.curves, "chosen": run.chosen, "variants": list(run.variants)}
+    history: dict[str, Any] = {"curves": run.curves, "chosen": run.chosen, "variants": list(run.variants)}
     history["seconds_since_last_start"] = round(time.monotonic() - started, 1)
     if run.devices.is_chief:
         for name, variant in run.variants.items():

@@ -19,6 +19,7 @@ from d2ia_tf.semantics.hierarchy import Pairs
 
 POSITIVE, NEGATIVE = 100.0, -1.0  # Y': a missing tag may only have been forgotten, so it counts for little
 MAX_BYTES = 3 * 2**30  # which leaves TensorFlow and the data set their share of 4 GB
+_log = logging.getLogger(__name__)
 
 
 def check_size(images: int, tags: int, edges: int, features: int, neighbours: int) -> None:
@@ -91,14 +92,14 @@ def solve_mlmg(problem: MlmgProblem, iterations: int = 1000, tolerance: float = 
         if largest < tolerance:
             break
     else:
-        logging.warning("ML-MG's scores still moved by %.2g after %d iterations", largest, iterations)
+        _log.warning("ML-MG's scores still moved by %.2g after %d iterations", largest, iterations)
     return _with_parents_raised(z, problem.edges)
 
 
 def _child_minus_parent(edges: Pairs, tags: int) -> sparse.csr_array:
     """[tags, edges], so that Z times it is positive where the hierarchy is broken."""
     ends = np.array(edges, int).reshape(-1, 2)
-    signs = np.tile(np.float32([1, -1]), len(ends))
+    signs = np.tile(np.array([1, -1], np.float32), len(ends))
     return sparse.csr_array((signs, (ends.ravel(), np.arange(ends.size) // 2)), shape=(tags, len(ends)))
 
 

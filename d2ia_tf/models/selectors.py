@@ -13,7 +13,7 @@ from d2ia_tf.semantics.vocabulary import Vocabulary
 
 
 class HasVocabulary:
-    """Saves a Keras object's `vocabulary`, and the other constructor arguments that `saved_arguments` names."""
+    """Saves a Keras object's `vocabulary`, and the constructor's arguments in `saved_arguments`."""
 
     vocabulary: Vocabulary
     name: str

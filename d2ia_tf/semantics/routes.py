@@ -7,13 +7,14 @@ hold 64 images in a word.
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from typing import TypeAlias
 
 import numpy as np
 from scipy import sparse
 
 from d2ia_tf.semantics.hierarchy import Hierarchy, Kind, SemanticPath, incidence, synonym_nodes
 
-Labels = np.ndarray | sparse.csr_array
+Labels: TypeAlias = np.ndarray | sparse.csr_array
 _WORDS_PER_STEP = 2**22
 
 

@@ -21,7 +21,8 @@ def true_routes(vocabulary: Vocabulary, labels: sparse.csr_array) -> sparse.csr_
     counts = np.diff(routes.indptr)
     if counts.max(initial=0) > MAX_PATHS_PER_IMAGE:
         raise InputError(
-            f"image {counts.argmax() + 1} has tags on {counts.max():,} paths; the limit is {MAX_PATHS_PER_IMAGE}"
+            f"image {counts.argmax() + 1} has tags on {counts.max():,} paths; "
+            f"the limit is {MAX_PATHS_PER_IMAGE}"
         )
     return routes
 

@@ -76,7 +76,7 @@ def train_ranker(run: Run, loss: ranking_losses.RankingLoss) -> Tagger:
             trainer.refit_decision(decision, ranker, epochs[decision.name])
 
     run.chosen |= {"top_k": top_k, "threshold": threshold, "decision_epochs": epochs}
-    rules = [decisions.TopKDecision(top_k), decisions.ThresholdDecision(0.0), *learned]
+    rules: list[keras.Layer] = [decisions.TopKDecision(top_k), decisions.ThresholdDecision(0.0), *learned]
     return run.tagger(Scorer(ranker, "exp"), decisions={rule.name: rule for rule in rules})
 
 
