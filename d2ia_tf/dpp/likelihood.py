@@ -15,18 +15,23 @@ _MOST_QUALITY_IN_FLOAT32 = 1e6  # summed over an image's tags; past it, rounding
 class Likelihood:
     """For L = sqrt(q) sqrt(q)^T * S with q = exp(logits) and S = Phi Phi^T.
 
-    `single_precision` is four times as fast on a CPU. Its gradient is good to about 1e-5, and to 5e-4 once
+    `single_precision` is about three times as fast on a CPU. Its gradient is good to about 1e-5, and to 5e-4 once
     qualities reach 1e4, which is plenty for training.
     """
 
     def __init__(self, vocabulary: Vocabulary, single_precision: bool = False) -> None:
         factor = vocabulary.factor
-        self._rank, self._single_precision = factor.shape[1], single_precision
-        products = (factor[:, :, None] * factor[:, None]).reshape(len(factor), -1)
+        self._single_precision = single_precision
+        left, right = np.hsplit(np.pad(factor, [(0, 0), (0, factor.shape[1] % 2)]), 2)
+        self._half = left.shape[1]
+        blocks = [np.einsum("ti,tj->tij", *pair) for pair in ((left, left), (right, left), (right, right))]
+        self._isolated = ~factor.any(axis=1)
         with tf.init_scope():
             self._factor = tf.constant(factor)
-            self._products = {dtype: tf.constant(products, dtype) for dtype in (tf.float32, tf.float64)}
-            self._isolated = tf.constant(~factor.any(axis=1), tf.float32)
+            self._products = {
+                dtype: [tf.constant(block.reshape(len(factor), -1), dtype) for block in blocks]
+                for dtype in (tf.float32, tf.float64)
+            }
 
     def log_normaliser(self, logits: tf.Tensor) -> tf.Tensor:
         """log det(L + I) = log det(I + Phi^T diag(q) Phi). Its gradient is the marginal kernel's diagonal."""
@@ -41,18 +46,27 @@ class Likelihood:
                 value, marginals = double()
             return value, lambda upstream: upstream[:, None] * marginals
 
-        return linked(logits) + tf.reduce_sum(self._isolated * tf.nn.softplus(logits), axis=1)
+        if not self._isolated.any():
+            return linked(logits)
+        return linked(logits) + tf.reduce_sum(tf.where(self._isolated, tf.nn.softplus(logits), 0), axis=1)
 
     def _with_marginals(self, logits: tf.Tensor, dtype: tf.DType) -> tuple[tf.Tensor, tf.Tensor]:
+        """Inverts the dual kernel as 2 x 2 blocks, which skips the mirrored one and is a third faster."""
         quality, products = tf.exp(tf.cast(logits, dtype)), self._products[dtype]
-        identity = tf.eye(self._rank, dtype=dtype)
-        dual = tf.nn.bias_add(quality @ products, tf.reshape(identity, [-1]))
-        root = tf.linalg.cholesky(tf.reshape(dual, [-1, self._rank, self._rank]))
-        inverse_root = tf.linalg.triangular_solve(root, identity[None])
-        inverse = tf.reshape(tf.matmul(inverse_root, inverse_root, transpose_a=True), [-1, self._rank**2])
-        marginals = quality * tf.matmul(inverse, products, transpose_b=True)
-        value = 2 * tf.reduce_sum(tf.math.log(tf.linalg.diag_part(root)), axis=1)
-        return tf.cast(value, tf.float32), tf.cast(marginals, tf.float32)
+        top, corner, bottom = (tf.reshape(quality @ each, [-1, self._half, self._half]) for each in products)
+        first, first_log_det = _inverse_root(top)
+        below = tf.matmul(corner, first, transpose_b=True)
+        second, second_log_det = _inverse_root(bottom - tf.matmul(below, below, transpose_b=True))
+        # The whole inverse root is [[first, 0], [-mixed, second]].
+        mixed = second @ (below @ first)
+        inner = partial(tf.matmul, transpose_a=True)
+        inverse = inner(first, first) + inner(mixed, mixed), inner(second, mixed), inner(second, second)
+        of_top, of_corner, of_bottom = (
+            tf.matmul(tf.reshape(block, [-1, self._half**2]), each, transpose_b=True)
+            for block, each in zip(inverse, products, strict=True)
+        )
+        marginals = quality * (of_top - 2 * of_corner + of_bottom)
+        return tf.cast(first_log_det + second_log_det, tf.float32), tf.cast(marginals, tf.float32)
 
     def varying_loss(self, logits: tf.Tensor, labels: tf.Tensor) -> tf.Tensor:
         """`loss` without its term -log det(S_Y), which no weight changes."""
@@ -66,6 +80,14 @@ class Likelihood:
         similarity = tf.linalg.set_diag(tf.matmul(rows, rows, transpose_b=True), tf.ones_like(rows[..., 0]))
         values = tf.maximum(tf.linalg.eigvalsh(similarity), _SMALLEST_EIGENVALUE)
         return self.varying_loss(logits, labels) - tf.cast(tf.reduce_sum(tf.math.log(values), 1), tf.float32)
+
+
+def _inverse_root(matrices: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+    """The inverse of the Cholesky factor of I + each matrix, and the log determinant of that sum."""
+    identity = tf.eye(matrices.shape[-1], dtype=matrices.dtype)
+    root = tf.linalg.cholesky(matrices + identity)
+    log_det = 2 * tf.reduce_sum(tf.math.log(tf.linalg.diag_part(root)), axis=1)
+    return tf.linalg.triangular_solve(root, identity[None]), log_det
 
 
 def log_prob(vocabulary: Vocabulary, logits: np.ndarray, labels: np.ndarray) -> tf.Tensor:

@@ -40,3 +40,16 @@ def test_twin_tags_and_widely_spread_qualities_stay_finite(highest):
     loss, gradient = loss_and_gradient(Likelihood(vocabulary, single_precision=True), logits, labels)
     assert np.isfinite(loss).all()
     np.testing.assert_allclose(gradient[0, :3], [-0.5, -0.5, 0], atol=2e-3)
+
+
+def test_it_compiles_under_xla_and_agrees_with_the_plain_graph(demo):
+    likelihood, logits = (
+        Likelihood(demo.vocabulary, single_precision=True),
+        tf.constant(demo.features[:4] @ np.eye(32, 40, dtype="f4")),
+    )
+
+    def gradient(logits):
+        return tf.gradients(likelihood.log_normaliser(logits), logits)[0]
+
+    plain, compiled = (tf.function(gradient, jit_compile=xla)(logits) for xla in (False, True))
+    np.testing.assert_allclose(compiled, plain, atol=1e-5)
