@@ -21,7 +21,7 @@ class Generator(Scorer):
         self,
         tag_count: int,
         noise_width: int = 50,
-        noise_scale: float = 0.01,
+        noise_scale: float = 0.001,
         bias_scale: float = 0.01,
         **kwargs: Any,
     ) -> None:

@@ -38,7 +38,7 @@ class GanRecipe(SamplingRecipe):
     optimizer: str = setting("sgd", choices=("sgd", "momentum", "adam"))
     batch_reduction: str = setting("mean", choices=("mean", "sum"))
     noise_width: int = setting(50, low=1, high=4096)
-    noise_scale: float = 0.01
+    noise_scale: float = 0.001
     bias_scale: float = 0.01
     training_draws: int = setting(10, low=1, high=100)
     draws_per_noise: int = setting(1, low=1, high=100)
