@@ -3,6 +3,7 @@
 import functools
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import keras
 import numpy as np
@@ -14,6 +15,7 @@ from d2ia_tf.experiments.run import Run
 from d2ia_tf.experiments.tuning import choose_settings
 from d2ia_tf.models import decisions, ranking_losses
 from d2ia_tf.models.ranker import DecisionTraining, RankerTraining, linear_ranker
+from d2ia_tf.models.ranking_losses import RankingLoss
 from d2ia_tf.models.scorer import Scorer
 from d2ia_tf.semantics.cutoffs import Rankings
 from d2ia_tf.tagger import Tagger
@@ -47,7 +49,7 @@ class HingeRecipe(RankerRecipe):
     margin: float = 1.0
 
 
-def train_ranker(run: Run, loss: ranking_losses.RankingLoss) -> Tagger:
+def train_ranker(run: Run, loss: RankingLoss) -> Tagger:
     """Makes every choice with a ranker that has not seen the validation rows, then fits all again."""
     trainer = _Trainer(run, loss)
     decays = run.recipe.weight_decays
@@ -88,7 +90,7 @@ def _lower(ranker: keras.Sequential, amount: float) -> None:
 class _Trainer:
     """Fits on the labels as people gave them, as the poster does, or else on the completed ones."""
 
-    def __init__(self, run: Run, loss: ranking_losses.RankingLoss) -> None:
+    def __init__(self, run: Run, loss: RankingLoss) -> None:
         self._run, self._dataset, self._loss = run, run.dataset, loss
         self._recipe: RankerRecipe = run.recipe
         self._labels = run.dataset.labels if run.dataset.raw_labels is None else run.dataset.raw_labels
@@ -153,12 +155,22 @@ class _Trainer:
         return {"labels": self._labels[rows].toarray()}
 
 
-def _register(name: str, loss: Callable[[Run], ranking_losses.RankingLoss], recipe: RankerRecipe) -> None:
-    register_method(name, lambda run: train_ranker(run, loss(run)), recipe)
+def _register(name: str, loss: Callable[[Any], RankingLoss], recipe: RankerRecipe) -> None:
+    # LSEP is the best of them on validation, so its plain top-k is the row for other methods to beat.
+    register_method(name, lambda run: train_ranker(run, loss(run.recipe)), recipe, plain_top_k=name == "lsep")
 
 
-_register("lsep", lambda run: ranking_losses.LsepLoss(run.recipe.pairs or None), LsepRecipe())
-_register("warp", lambda run: ranking_losses.WarpLoss(run.recipe.margin), HingeRecipe())
-_register("ranking", lambda run: ranking_losses.PairwiseHingeLoss(run.recipe.margin), HingeRecipe())
-_register("bp-mll", lambda run: ranking_losses.BpMllLoss(), RankerRecipe())
-_register("softmax", lambda run: ranking_losses.SoftmaxLoss(), RankerRecipe())
+_LARGE_DECAYS = (0.3, 1.0, 3.0, 10.0)
+_register("lsep", lambda recipe: ranking_losses.LsepLoss(recipe.pairs or None), LsepRecipe())
+_register(
+    "warp", lambda recipe: ranking_losses.WarpLoss(recipe.margin), HingeRecipe(weight_decays=_LARGE_DECAYS)
+)
+_register(
+    "ranking",
+    lambda recipe: ranking_losses.PairwiseHingeLoss(recipe.margin),
+    HingeRecipe(weight_decays=(0.1, 0.3, 1.0, 3.0)),
+)
+_register("bp-mll", lambda _: ranking_losses.BpMllLoss(), RankerRecipe(weight_decays=_LARGE_DECAYS))
+_register(
+    "softmax", lambda _: ranking_losses.SoftmaxLoss(), RankerRecipe(weight_decays=(0.01, 0.03, 0.1, 0.3))
+)
