@@ -13,7 +13,6 @@ import tensorflow as tf
 
 BEAM_WIDTH = 8
 UNION_WEIGHT = 60.0
-_BESIDE_A_RELATIVE = 0.6  # roughly what is left of a tag's score when its ancestor or descendant is shown
 _EXCLUDED = -1e9
 _REDUNDANT = 1e3  # outweighs any F1, so a tag that says nothing new is only ever a last resort
 
@@ -51,7 +50,9 @@ def _worth_after(
     score, paths = candidates.score, candidates.paths
     true_paths = candidates.true_paths[:, None, None]
     count = tf.reduce_sum(tf.reduce_max(earlier, axis=2), axis=1)[:, None, None]
-    union = _union_of(candidates, tf.reduce_max(earlier, axis=1))
+    shown = tf.reduce_max(earlier, axis=1)
+    shown_score, shown_paths = (tf.reduce_sum(shown * each, axis=1)[:, None, None] for each in (score, paths))
+    implied = (1 - shown) * tf.reduce_max(shown[:, :, None] * candidates.implies, axis=1)
     union_weight = tf.minimum(count, 1) * UNION_WEIGHT * (1 - diversity) ** 3
 
     def worth(beam: tf.Tensor) -> tf.Tensor:
@@ -59,40 +60,16 @@ def _worth_after(
             return tf.reduce_sum(beam * values[:, None], axis=2, keepdims=True) + values[:, None]
 
         own_f1 = 2 * total(score) / (total(paths) + true_paths)
-        union_f1 = 2 * (union.score + total(union.added_score))
-        union_f1 /= union.paths + total(union.added_paths) + true_paths
+        # A descendant of a shown tag is charged a path, though F1 lets it in free; else any guess would do.
+        union_f1 = 2 * (shown_score + total((1 - shown) * score))
+        union_f1 /= shown_paths + total((1 - shown) * paths) + true_paths
         shared, either = _shared_and_either(beam, earlier)
         overlap = tf.reduce_sum(shared / either, axis=2) / tf.maximum(count, 1)
         inside = tf.cast(tf.reduce_max(shared, axis=2) == total(tf.ones_like(score)), tf.float32)
-        repetition = diversity * (overlap + inside) + _REDUNDANT * total(union.implied)
+        repetition = diversity * (overlap + inside) + _REDUNDANT * total(implied)
         return own_f1 + union_weight * union_f1 - repetition
 
     return worth
-
-
-class _Union(NamedTuple):
-    """The tags shown so far, [images, 1, 1], and what each candidate would add, [images, candidates]."""
-
-    score: tf.Tensor
-    paths: tf.Tensor
-    added_score: tf.Tensor
-    added_paths: tf.Tensor
-    implied: tf.Tensor  # 1 for a new tag that is an ancestor or a synonym of a shown one
-
-
-def _union_of(candidates: Candidates, shown: tf.Tensor) -> _Union:
-    """A union need not be distinct: a tag and its ancestor count as one path, and share their score."""
-    score, paths = candidates.score, candidates.paths
-    above = candidates.implies * (1 - tf.eye(shown.shape[1]))
-    implied = tf.reduce_max(shown[:, :, None] * above, axis=1)
-    paths_above = tf.reduce_max(above * (shown * paths)[:, None], axis=2)
-    return _Union(
-        score=tf.reduce_sum(shown * score * tf.where(implied > 0, _BESIDE_A_RELATIVE, 1), 1)[:, None, None],
-        paths=tf.reduce_sum(shown * paths * (1 - implied), axis=1)[:, None, None],
-        added_score=(1 - shown) * score * tf.where(paths_above > 0, _BESIDE_A_RELATIVE, 1),
-        added_paths=(1 - shown) * tf.maximum(paths - paths_above, 0),
-        implied=(1 - shown) * implied,
-    )
 
 
 def _shared_and_either(beam: tf.Tensor, earlier: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:

@@ -30,6 +30,7 @@ class PlusRecipe(Recipe):
     input_dropout: float = setting(0.3, high=0.95)
     dropout: float = setting(0.5, high=0.95)
     learning_rate: float = 0.002
+    weight_decay: float = 1.0  # decoupled; for epochs of 32 steps, and less for longer ones
     averaged_steps: int = setting(100, low=1)
     batch_size: int = 0  # 0 stands for a 32nd of the training images, from 8 to 512
     epochs: int = setting(100, low=1)  # at most
@@ -66,8 +67,9 @@ class _Trainer:
         run, recipe = self._run, self._recipe
         rates = recipe.input_dropout, recipe.dropout
         self._model = PathTraining(self._new_scorer(rows), *rates, recipe.averaged_steps, run.seed)
-        self._model.compile(keras.optimizers.Adam(recipe.learning_rate))
         size = recipe.batch_size or int(np.clip(-(-len(rows) // _STEPS_PER_EPOCH), *_BATCH_SIZES))
+        decay = recipe.weight_decay * min(1, _STEPS_PER_EPOCH * size / len(rows))
+        self._model.compile(keras.optimizers.Adam(recipe.learning_rate, weight_decay=decay))
         progress = run.fit(
             phase,
             self._model,
