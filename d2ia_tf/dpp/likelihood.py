@@ -15,8 +15,8 @@ _MOST_QUALITY_IN_FLOAT32 = 1e6  # summed over an image's tags; past it, rounding
 class Likelihood:
     """For L = sqrt(q) sqrt(q)^T * S with q = exp(logits) and S = Phi Phi^T.
 
-    `single_precision` is about three times as fast on a CPU. Its gradient is good to about 1e-5, and to 5e-4 once
-    qualities reach 1e4, which is plenty for training.
+    `single_precision` is about three times as fast on a CPU. Its gradient is good to about 1e-5, and to
+    5e-4 once qualities reach 1e4, which is plenty for training.
     """
 
     def __init__(self, vocabulary: Vocabulary, single_precision: bool = False) -> None:
