@@ -59,7 +59,8 @@ class DotPlot:
 
 
 def training_phases(curves: Sequence[Row]) -> list[Phase]:
-    """Draws a line per seed, coloured by subset size."""
+    """Draws a line per seed, coloured by subset size. A search's trials would bury the runs that count."""
+    curves = [curve for curve in curves if not curve["phase"].startswith("trial-")]
     sizes = sorted({curve["k"] for curve in curves}, key=lambda k: (k is None, k))
     colours = {k: _COLOURS[place % len(_COLOURS)] for place, k in enumerate(sizes)}
     grouped: dict[tuple[str, str], list[Row]] = {}

@@ -27,3 +27,9 @@ def test_gaps_and_a_diverged_loss_are_drawn_around():
     run = {"method": "dia", "k": None, "seed": 0}
     [phase] = training_phases([run | {"phase": "fit", "epochs": epochs}, run | {"phase": "x", "epochs": []}])
     assert list(phase.plots) == ["loss", "f1"]
+
+
+def test_trials_are_not_drawn():
+    run = {"method": "dia-tuned", "k": None, "seed": 0, "epochs": [{"epoch": 1, "loss": 1.0}]}
+    phases = training_phases([run | {"phase": "trial-1-0.001-1"}, run | {"phase": "dia"}])
+    assert [phase.name for phase in phases] == ["dia"]
