@@ -8,7 +8,10 @@ from pathlib import Path
 from typing import Any
 
 import keras
+import numpy as np
 import tensorflow as tf
+
+_HISTOGRAM_VALUES = 100_000  # a sample of a larger weight, as TensorBoard builds a values-by-buckets table
 
 
 class Board:
@@ -24,7 +27,10 @@ class Board:
     def histograms(self, prefix: str, model: keras.Model, step: int) -> None:
         with self._writing():
             for weight in model.trainable_weights:
-                tf.summary.histogram(f"{prefix}/{weight.path}", weight.numpy(), step)
+                values = weight.numpy().ravel()
+                if len(values) > _HISTOGRAM_VALUES:
+                    values = np.random.default_rng(0).choice(values, _HISTOGRAM_VALUES)
+                tf.summary.histogram(f"{prefix}/{weight.path}", values, step)
 
     def text(self, name: str, text: str, step: int) -> None:
         """Preformatted, since TensorBoard reads text as Markdown and tags must stay text."""

@@ -115,11 +115,13 @@ class Run:
         batches = Batches(self.dataset, rows, targets or self._labels, batch_size, self.seed, phase)
         steps = steps or epochs * batches.per_epoch
         last = -(-steps // batches.per_epoch)
+        # A phase that stops early may end within its first tenth.
+        interval = 1 if early_stopping else -(-last // _WATCHES)
         seen = bool(np.isin(self.validation_rows, rows).any())
 
         def observe(epoch: int, values: dict[str, float]) -> dict[str, float]:
             self.board.scalars({f"{phase}/{name}": value for name, value in values.items()}, epoch)
-            if epoch % -(-last // _WATCHES) and epoch != last:
+            if epoch % interval and epoch != last:
                 return {}
             self.board.histograms(phase, model, epoch)
             return self._watch(phase, watch(), epoch, seen) if watch and self.devices.is_chief else {}

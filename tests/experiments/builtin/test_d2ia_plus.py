@@ -28,6 +28,7 @@ def test_it_learns_stops_early_and_saves_a_calibrated_tagger(demo, tmp_path):
     result = trained(demo, tmp_path, learning_rate=0.02, patience=2)
     early, final = (curve["epochs"] for curve in result.history["curves"])
     assert len(final) == np.argmin([epoch["validation_loss"] for epoch in early]) + 1 == len(early) - 2
+    assert all("validation_f1" in epoch for epoch in early)
 
     tagger = Tagger.load(tmp_path / "model.keras")
     np.testing.assert_array_equal(tagger(demo.features), result.tagger(demo.features))
