@@ -149,7 +149,7 @@ def test_a_users_model_fits_saves_and_loads(name, tmp_path):
     features = np.random.default_rng(0).normal(size=(50, 16)).astype(np.float32)
     labels = features > 0.5
     model = keras.Sequential([keras.Input([16]), keras.layers.Dense(16, kernel_initializer="zeros")])
-    model.compile(keras.optimizers.SGD(0.02), make(name))
+    model.compile(keras.optimizers.Adam(0.05), make(name))
     history = model.fit(features, labels, batch_size=16, epochs=4, shuffle=False, verbose=0).history["loss"]
     assert history[-1] < 0.9 * history[0]
     model.save(tmp_path / "model.keras")
