@@ -1,10 +1,11 @@
-"""d2ia reproduce --dataset=demo|espgame|iaprtc12|FILE.h5 --out=DIR [--methods=dia,d2ia]
+"""d2ia reproduce --dataset=demo|espgame|iaprtc12|FILE.h5 [--out=DIR] [--methods=dia,d2ia]
 
 Trains and scores each method, and writes results.json, tables.md, tables.tex and report.html.
-Finished runs in DIR are not redone.
+DIR is runs/NAME by default, after the data set. Finished runs in DIR are not redone.
 """
 
 import logging
+from pathlib import Path
 from types import SimpleNamespace
 
 from absl import flags as absl_flags
@@ -34,7 +35,8 @@ def run(options: SimpleNamespace, arguments: list[str]) -> None:
     from d2ia_tf.experiments.methods import check_method_name, method_names
     from d2ia_tf.experiments.recipe import Changes
 
-    common_flags.require(options, "dataset", "out")
+    common_flags.require(options, "dataset")
+    out = options.out or Path("runs", Path(options.dataset).stem)
     names = method_names() if options.methods is None else list(dict.fromkeys(filter(None, options.methods)))
     if not names:
         raise InputError("--methods names no method")
@@ -59,18 +61,18 @@ def run(options: SimpleNamespace, arguments: list[str]) -> None:
     devices = Devices.choose(options.strategy, options.xla)
     plans, seeds = make_plans(names, changes), range(options.seeds)
     reproduction = Reproduction(
-        dataset, plans, options.out, seeds, subset_sizes(dataset, sizes), options.split, devices
+        dataset, plans, out, seeds, subset_sizes(dataset, sizes), options.split, devices
     )
     identity = {"method": "reproduce", "data": dataset.checksum, "split": options.split}
-    with claimed(options.out, identity, devices.is_chief):
+    with claimed(out, identity, devices.is_chief):
         results = reproduction.run()
         if not devices.is_chief:
             return
         warnings = released_weights_warnings(results) if reproduction.used_released_weights else []
         results["notes"] += warnings
-        write_json(options.out / "results.json", results)
-        write_report(results, options.out)
+        write_json(out / "results.json", results)
+        write_report(results, out)
     print(text_tables(results))
     for warning in warnings:
         _log.warning("Warning: %s", warning)
-    _log.info("The report is %s.", options.out / "report.html")
+    _log.info("The report is %s.", out / "report.html")

@@ -62,6 +62,11 @@ def test_finished_runs_are_not_redone_and_other_settings_are_refused(out, d2ia, 
     assert json.loads((out / "results.json").read_text())["scores"] == before
 
 
+def test_the_folder_is_named_after_the_data_set_by_default(d2ia):
+    assert d2ia("reproduce", "--dataset=demo", "--methods=dia", "--k=3", "--set=steps=5").status == 0
+    assert Path("runs/demo/report.html").is_file()
+
+
 def test_tensorboard_serves_the_run(out):
     flags = [f"--logdir={out}", "--host=127.0.0.1", "--port=0", "--load_fast=false"]
     with subprocess.Popen(
