@@ -12,6 +12,9 @@ from d2ia_tf.errors import InputError
 if TYPE_CHECKING:
     from d2ia_tf.data.backbone import Backbone
 
+# Two processors that fit the same photos round differently, which moves a component by about 0.03%.
+_ROUNDING = 0.01
+
 
 @dataclass(frozen=True, eq=False)
 class FeatureSource:
@@ -34,14 +37,11 @@ class FeatureSource:
             object.__setattr__(self, "mean", np.ascontiguousarray(self.mean, "<f4"))
             object.__setattr__(self, "components", np.ascontiguousarray(self.components, "<f2"))
 
-    def __eq__(self, other: object) -> bool:
-        """The name is left out: the same weights give the same features from the hub or from a folder."""
-        if not isinstance(other, FeatureSource):
-            return NotImplemented
-        return self.to_config() | {"backbone": ""} == other.to_config() | {"backbone": ""}
-
-    def __hash__(self) -> int:
-        return hash((self.size, self.checksum))
+    def matches(self, other: "FeatureSource") -> bool:
+        """Whether both give the same features, to rounding. The name does not count, as weights can move."""
+        if (self.size, self.checksum) != (other.size, other.checksum):
+            return False
+        return _is_close(self.mean, other.mean) and _is_close(self.components, other.components)
 
     def to_config(self) -> dict[str, Any]:
         return {
@@ -83,6 +83,13 @@ class FeatureSource:
     @functools.cached_property
     def _wide_components(self) -> np.ndarray:
         return np.asarray(self.components, np.float32)
+
+
+def _is_close(ours: np.ndarray | None, theirs: np.ndarray | None) -> bool:
+    if ours is None or theirs is None or ours.shape != theirs.shape:
+        return ours is theirs
+    ours = ours.astype(np.float32)
+    return bool((np.linalg.norm(ours - theirs, axis=-1) <= _ROUNDING * np.linalg.norm(ours, axis=-1)).all())
 
 
 def _encode(array: np.ndarray | None) -> str | None:

@@ -54,7 +54,7 @@ def check_fit(tagger: Tagger, dataset: Dataset) -> None:
         )
     tagger.check_width(dataset.feature_count, f"the features of {dataset.name} have")
     source = dataset.feature_source and FeatureSource.from_config(dataset.feature_source)
-    if source and tagger.feature_source and source != tagger.feature_source:
+    if source and tagger.feature_source and not source.matches(tagger.feature_source):
         raise InputError(
             f"the features of {dataset.name} come from another backbone or projection than the model's"
         )

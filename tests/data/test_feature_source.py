@@ -27,9 +27,21 @@ def raw():
 def test_a_saved_source_projects_to_the_same_bits(source, raw):
     text = json.dumps(source.to_config())
     loaded = FeatureSource.from_config(json.loads(text))
-    assert loaded == source != replace(source, size=64)
+    assert loaded.to_config() == source.to_config()
     assert np.array_equal(loaded.project(raw), source.project(raw))
     assert len(text) < 3_000_000
+
+
+def test_sources_match_across_names_and_rounding_only(source):
+    rounded = np.nextafter(source.components, np.float16(2))
+    assert source.matches(replace(source, backbone="folder", mean=source.mean + 1e-7, components=rounded))
+    flipped = source.components.copy()
+    flipped[-1] *= -1
+    bare = replace(source, mean=None, components=None)
+    others = [{"size": 64}, {"checksum": "1" * 64}, {"mean": source.mean + 0.1}, {"components": flipped}]
+    for change in [*others, {"components": source.components[:8]}]:
+        assert not source.matches(replace(source, **change))
+    assert bare.matches(bare) and not bare.matches(source) and not source.matches(bare)
 
 
 def test_a_row_projects_alike_alone_and_among_others(source, raw):
