@@ -12,8 +12,8 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from d2ia_tf.data.dataset import Dataset
-from d2ia_tf.experiments.evaluation import evaluate
-from d2ia_tf.tagger import Tagger
+from d2ia_tf.tagging.tagger import Tagger
+from d2ia_tf.training.evaluation import evaluate
 
 SETTINGS = (0, 0.3, 0.4, 0.5, 0.6, 0.8, 1)
 OTHERS = {"dia": "s", "dia-tuned": "^", "d2ia": "v"}

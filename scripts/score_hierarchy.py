@@ -7,12 +7,12 @@ import argparse
 import sys
 from collections.abc import Iterator
 
-from d2ia_tf.data.dia_assets import load_dia_assets
-from d2ia_tf.data.spreadsheet import read_rows
-from d2ia_tf.data.wordnet import propose_hierarchy
+from d2ia_tf.data.authors.dia_assets import load_dia_assets
+from d2ia_tf.data.readers.spreadsheet import read_rows
 from d2ia_tf.errors import InputError
 from d2ia_tf.semantics.names import clean_tag
 from d2ia_tf.semantics.vocabulary import Vocabulary
+from d2ia_tf.semantics.wordnet import propose_hierarchy
 
 ImageTags = list[list[str]]
 

@@ -19,6 +19,9 @@ from d2ia_tf.errors import InputError
 
 COMMANDS = {
     "tag": "tag photos, or rows of features",
+    "learn": "learn your own keywords from a partly keyworded folder",
+    "review": "check and correct suggested tags in your browser",
+    "export": "write a tagger as a SavedModel or as LiteRT",
     "hierarchy": "propose parents and synonyms for your tags, from WordNet",
     "prepare": "make a data set of tagged photos or features",
     "train": "train a tagger",

@@ -20,8 +20,9 @@ def define(flags: absl_flags.FlagValues) -> None:
 
 def run(options: SimpleNamespace, arguments: list[str]) -> None:
     from d2ia_tf.data.photo_dataset import read_keyword_table
-    from d2ia_tf.data.tables import read_tags
-    from d2ia_tf.data.wordnet import propose_hierarchy, write_proposal
+    from d2ia_tf.data.proposal import write_proposal
+    from d2ia_tf.data.readers.tag_files import read_tags
+    from d2ia_tf.semantics.wordnet import propose_hierarchy
 
     common_flags.require(options, "out")
     if (options.tags is None) == (options.images is None):

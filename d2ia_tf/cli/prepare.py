@@ -41,10 +41,10 @@ def define(flags: absl_flags.FlagValues) -> None:
 
 
 def run(options: SimpleNamespace, arguments: list[str]) -> None:
-    from d2ia_tf.data.features import read_features
     from d2ia_tf.data.photo_dataset import dataset_of_photos, read_keyword_table
     from d2ia_tf.data.prepare import label_images
-    from d2ia_tf.data.tables import Relations, read_hierarchy, read_tags
+    from d2ia_tf.data.readers.features import read_features
+    from d2ia_tf.data.readers.tag_files import Relations, read_hierarchy, read_tags
 
     common_flags.require(options, "out", *["tags"] * (options.features is not None))
     if (options.features is None) == (options.images is None):

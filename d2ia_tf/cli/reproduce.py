@@ -18,7 +18,7 @@ _log = logging.getLogger(__name__)
 
 
 def define(flags: absl_flags.FlagValues) -> None:
-    from d2ia_tf.experiments.methods import method_names
+    from d2ia_tf.methods.registry import method_names
 
     common_flags.define_dataset(flags)
     absl_flags.DEFINE_list("methods", None, f"by default all: {', '.join(method_names())}", flags)
@@ -32,8 +32,8 @@ def define(flags: absl_flags.FlagValues) -> None:
 
 def run(options: SimpleNamespace, arguments: list[str]) -> None:
     from d2ia_tf.data.catalogue import open_dataset
-    from d2ia_tf.experiments.methods import check_method_name, method_names
-    from d2ia_tf.experiments.recipe import Changes
+    from d2ia_tf.methods.registry import check_method_name, method_names
+    from d2ia_tf.training.recipe import Changes
 
     common_flags.require(options, "dataset")
     out = options.out or Path("runs", Path(options.dataset).stem)
@@ -49,14 +49,14 @@ def run(options: SimpleNamespace, arguments: list[str]) -> None:
     dataset = open_dataset(options.dataset, options.assets)
 
     load_tensorflow()
-    from d2ia_tf.experiments.devices import Devices
-    from d2ia_tf.experiments.evaluation import subset_sizes
-    from d2ia_tf.experiments.folder import claimed, write_json
     from d2ia_tf.experiments.reproduction import Reproduction
-    from d2ia_tf.experiments.training import make_plans
+    from d2ia_tf.methods.planning import make_plans
     from d2ia_tf.reports.paper import released_weights_warnings
     from d2ia_tf.reports.report import write_report
-    from d2ia_tf.reports.tables import text_tables
+    from d2ia_tf.reports.score_tables import text_tables
+    from d2ia_tf.training.devices import Devices
+    from d2ia_tf.training.evaluation import subset_sizes
+    from d2ia_tf.training.folder import claimed, write_json
 
     devices = Devices.choose(options.strategy, options.xla)
     plans, seeds = make_plans(names, changes), range(options.seeds)

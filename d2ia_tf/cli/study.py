@@ -18,7 +18,7 @@ from d2ia_tf.errors import InputError
 
 if TYPE_CHECKING:
     from d2ia_tf.data.dataset import Dataset
-    from d2ia_tf.experiments.study import Study
+    from d2ia_tf.study.comparisons import Study
 
 TAKES_ARGUMENTS = True
 _MAKING_FLAGS = ("dataset", "model", "against", "assets", "images", "limit")
@@ -44,10 +44,10 @@ def run(options: SimpleNamespace, arguments: list[str]) -> None:
     if making and arguments:
         raise InputError(f"--{making[0]} makes a study; to tally {arguments[0]}, give only --out with it")
 
-    from d2ia_tf.experiments.study_answers import read_answers
-    from d2ia_tf.experiments.study_tally import tally_study
-    from d2ia_tf.reports.study_page import read_study
-    from d2ia_tf.reports.study_tables import format_tally
+    from d2ia_tf.study.answers import read_answers
+    from d2ia_tf.study.page import read_study
+    from d2ia_tf.study.tally import tally_study
+    from d2ia_tf.study.tally_tables import format_tally
 
     study = _make(options) if making else read_study(options.out)
     print(format_tally(study, tally_study(study, read_answers(arguments, study)), options.format))
@@ -55,7 +55,7 @@ def run(options: SimpleNamespace, arguments: list[str]) -> None:
 
 def _make(options: SimpleNamespace) -> "Study":
     from d2ia_tf.data.catalogue import open_dataset
-    from d2ia_tf.reports.study_page import KEY_NAME, PAGE_NAME, write_study
+    from d2ia_tf.study.page import KEY_NAME, PAGE_NAME, write_study
 
     common_flags.require(options, "dataset", "model", "against")
     if options.model.resolve() == options.against.resolve():
@@ -87,9 +87,9 @@ def _photo_folder(given: Path | None, dataset: "Dataset") -> Path | None:
 
 def _design(options: SimpleNamespace, dataset: "Dataset") -> "Study":
     load_tensorflow()
-    from d2ia_tf.experiments.evaluation import check_fit, predict, split_rows
-    from d2ia_tf.experiments.study import SUBSETS_PER_SET, design_study
-    from d2ia_tf.tagger import Tagger
+    from d2ia_tf.study.comparisons import SUBSETS_PER_SET, design_study
+    from d2ia_tf.tagging.tagger import Tagger
+    from d2ia_tf.training.evaluation import check_fit, predict, split_rows
 
     rows, paths = split_rows(dataset, "test"), (options.model, options.against)
     taggers = [Tagger.load(path) for path in paths]

@@ -43,11 +43,11 @@ def define(flags: absl_flags.FlagValues) -> None:
 
 
 def run(options: SimpleNamespace, arguments: list[str]) -> int:
-    from d2ia_tf.data.features import read_features
-    from d2ia_tf.data.photos import find_photos
+    from d2ia_tf.data.readers.features import read_features
+    from d2ia_tf.photos.decoding import find_photos
+    from d2ia_tf.photos.sidecars import SidecarWriter
     from d2ia_tf.reports.gallery import write_gallery
-    from d2ia_tf.reports.records import record_printer
-    from d2ia_tf.reports.sidecars import SidecarWriter
+    from d2ia_tf.reports.record_printing import record_printer
 
     if bool(arguments) == (options.features is not None):
         raise InputError("name photos or folders, or else give --features")
@@ -63,7 +63,7 @@ def run(options: SimpleNamespace, arguments: list[str]) -> int:
     given = arguments or read_features(options.features)
 
     load_tensorflow()
-    from d2ia_tf.tagger import Tagger
+    from d2ia_tf.tagging.tagger import Tagger
 
     skipped = 0
 

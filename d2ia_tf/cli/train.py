@@ -13,7 +13,7 @@ from d2ia_tf.errors import InputError
 
 
 def define(flags: absl_flags.FlagValues) -> None:
-    from d2ia_tf.experiments.methods import DEFAULT_METHOD, method_names
+    from d2ia_tf.methods.registry import DEFAULT_METHOD, method_names
 
     common_flags.define_dataset(flags)
     absl_flags.DEFINE_string("method", DEFAULT_METHOD, f"one of {', '.join(method_names())}", flags)
@@ -25,8 +25,8 @@ def define(flags: absl_flags.FlagValues) -> None:
 
 def run(options: SimpleNamespace, arguments: list[str]) -> None:
     from d2ia_tf.data.catalogue import open_dataset
-    from d2ia_tf.experiments.methods import check_method_name
-    from d2ia_tf.experiments.recipe import Changes
+    from d2ia_tf.methods.registry import check_method_name
+    from d2ia_tf.training.recipe import Changes
 
     common_flags.require(options, "dataset", "out")
     check_method_name(options.method)
@@ -34,8 +34,9 @@ def run(options: SimpleNamespace, arguments: list[str]) -> None:
     dataset = open_dataset(options.dataset, options.assets)
 
     load_tensorflow()
-    from d2ia_tf.experiments.devices import Devices
-    from d2ia_tf.experiments.training import make_plans, train
+    from d2ia_tf.methods.planning import make_plans
+    from d2ia_tf.training.devices import Devices
+    from d2ia_tf.training.plan import train
 
     devices = Devices.choose(options.strategy, options.xla)
     (plan,) = make_plans([options.method], changes, options.init)

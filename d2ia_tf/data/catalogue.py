@@ -5,10 +5,10 @@ from pathlib import Path
 import numpy as np
 from scipy import sparse
 
-from d2ia_tf.data import download
+from d2ia_tf.data.authors import download
+from d2ia_tf.data.authors.dia_assets import DiaAssets, load_dia_assets
 from d2ia_tf.data.dataset import Dataset
 from d2ia_tf.data.demo import demo_dataset
-from d2ia_tf.data.dia_assets import DiaAssets, load_dia_assets
 from d2ia_tf.errors import InputError
 from d2ia_tf.files import PathLike
 

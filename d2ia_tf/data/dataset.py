@@ -12,11 +12,11 @@ import h5py
 import numpy as np
 from scipy import sparse
 
-from d2ia_tf.data.features import ROWS_PER_BLOCK, check_features
+from d2ia_tf.data.readers.features import ROWS_PER_BLOCK, check_features
 from d2ia_tf.errors import InputError, check_format, reading
 from d2ia_tf.files import PathLike, whole_file
 from d2ia_tf.semantics.metrics import checked_labels
-from d2ia_tf.semantics.routes import Labels
+from d2ia_tf.semantics.path_table import Labels
 from d2ia_tf.semantics.vocabulary import Vocabulary
 
 FORMAT = 1

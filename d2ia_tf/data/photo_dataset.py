@@ -7,14 +7,14 @@ from pathlib import Path
 
 from tqdm import tqdm
 
+from d2ia_tf.backbones.extraction import extract_features
+from d2ia_tf.backbones.pretrained import DEFAULT_BACKBONE
 from d2ia_tf.data.dataset import Dataset
-from d2ia_tf.data.extraction import extract_features
-from d2ia_tf.data.keywords import read_keywords
-from d2ia_tf.data.photos import find_photos
 from d2ia_tf.data.prepare import Labelling
-from d2ia_tf.data.pretrained import DEFAULT_BACKBONE
-from d2ia_tf.data.tables import Relations, TaggedImage
+from d2ia_tf.data.readers.tag_files import Relations, TaggedImage
 from d2ia_tf.errors import InputError
+from d2ia_tf.photos.decoding import find_photos
+from d2ia_tf.photos.keywords import read_keywords
 
 _log = logging.getLogger(__name__)
 

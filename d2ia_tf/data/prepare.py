@@ -8,13 +8,13 @@ import numpy as np
 from scipy import sparse
 
 from d2ia_tf.data.dataset import Dataset, seeded_splits
-from d2ia_tf.data.glove import read_tag_vectors
-from d2ia_tf.data.tables import Relations, TaggedImage
+from d2ia_tf.data.readers.glove import read_tag_vectors
+from d2ia_tf.data.readers.tag_files import Relations, TaggedImage
 from d2ia_tf.errors import InputError
 from d2ia_tf.files import PathLike
 from d2ia_tf.limits import MAX_TAGS
 from d2ia_tf.semantics.hierarchy import incidence, synonym_nodes
-from d2ia_tf.semantics.true_subsets import true_routes
+from d2ia_tf.semantics.true_subsets import true_path_ids
 from d2ia_tf.semantics.vectors import borrow_missing, cooccurrence_vectors
 from d2ia_tf.semantics.vocabulary import Vocabulary
 
@@ -65,7 +65,7 @@ def label_images(
         raise InputError(f"there are {len(tags):,} tags, and the limit is {MAX_TAGS:,}; raise --min-count")
     vocabulary = _vocabulary(tags, relations)
     completed = vocabulary.complete(labels)
-    true_routes(vocabulary, completed)
+    true_path_ids(vocabulary, completed)
 
     if embeddings is None:
         vectors = cooccurrence_vectors(completed[train])

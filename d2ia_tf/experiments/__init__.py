@@ -1,1 +1,1 @@
-"""The table of methods, training runs and evaluation protocols."""
+"""Comparing methods: reproduction, sweeps and statistics."""

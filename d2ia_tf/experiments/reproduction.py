@@ -9,14 +9,14 @@ from typing import Any
 import numpy as np
 
 from d2ia_tf.data.dataset import Dataset
-from d2ia_tf.experiments import evaluation
-from d2ia_tf.experiments.devices import Devices
-from d2ia_tf.experiments.evaluation import PerImage
-from d2ia_tf.experiments.folder import check_folder
 from d2ia_tf.experiments.statistics import mean_interval
-from d2ia_tf.experiments.training import Plan, Trained, train
-from d2ia_tf.models.selectors import PlainTopK
-from d2ia_tf.tagger import Tagger
+from d2ia_tf.tagging.selectors import PlainTopK
+from d2ia_tf.tagging.tagger import Tagger
+from d2ia_tf.training import evaluation
+from d2ia_tf.training.devices import Devices
+from d2ia_tf.training.evaluation import PerImage
+from d2ia_tf.training.folder import check_folder
+from d2ia_tf.training.plan import Plan, Trained, train
 
 _BASELINES = ("dia", "dia-tuned")
 _SAMPLES = 8

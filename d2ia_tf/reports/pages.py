@@ -9,10 +9,10 @@ from typing import TextIO
 import jinja2
 from PIL import Image
 
-from d2ia_tf.data.photos import open_photo
 from d2ia_tf.errors import InputError
 from d2ia_tf.files import PathLike, whole_file
-from d2ia_tf.reports.table import Best
+from d2ia_tf.photos.decoding import open_photo
+from d2ia_tf.reports.table_formats import Best
 
 THUMBNAIL_SIDE = 384
 TEMPLATES = jinja2.Environment(

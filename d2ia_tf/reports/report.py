@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from d2ia_tf.files import PathLike, write_text
-from d2ia_tf.reports import plots, tables
+from d2ia_tf.reports import plots
+from d2ia_tf.reports import score_tables as tables
 from d2ia_tf.reports.pages import TEMPLATES, thumbnail, whole_page
 from d2ia_tf.reports.paper import Results
 

@@ -5,7 +5,7 @@ from scipy import sparse
 
 from d2ia_tf.errors import InputError
 from d2ia_tf.semantics.metrics import ratio
-from d2ia_tf.semantics.routes import Labels
+from d2ia_tf.semantics.path_table import Labels
 
 
 def label_scores(predicted: Labels, truth: Labels) -> dict[str, float]:

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from d2ia_tf.errors import InputError
-from d2ia_tf.semantics.routes import Labels, pack, set_bits
+from d2ia_tf.semantics.path_table import Labels, pack, set_bits
 from d2ia_tf.semantics.vocabulary import Vocabulary
 
 
@@ -25,21 +25,21 @@ def semantic_scores(vocabulary: Vocabulary, predicted: Labels, truth: Labels) ->
     predicted, truth = checked_labels(vocabulary, predicted), checked_labels(vocabulary, truth)
     if predicted.shape != truth.shape:
         raise InputError(f"predicted has {predicted.shape[0]} images and truth has {truth.shape[0]}")
-    routes = vocabulary.routes
+    path_table = vocabulary.path_table
     score, predicted_paths, true_paths = np.zeros((3, truth.shape[0]))
-    for rows in routes.steps(truth.shape[0]):
+    for rows in path_table.steps(truth.shape[0]):
         size = rows.stop - rows.start
         chosen = pack(predicted[rows])
-        unmatched = routes.of_bits(pack(truth[rows]))
-        predicted_paths[rows] = np.bincount(set_bits(routes.of_bits(chosen))[1], minlength=size)
+        unmatched = path_table.of_bits(pack(truth[rows]))
+        predicted_paths[rows] = np.bincount(set_bits(path_table.of_bits(chosen))[1], minlength=size)
         true_paths[rows] = np.bincount(set_bits(unmatched)[1], minlength=size)
         # Heaviest first, so a path's first match is its best.
-        for tags, weights in zip(routes.tags.T, routes.weights.T, strict=True):
+        for tags, weights in zip(path_table.tags.T, path_table.weights.T, strict=True):
             long_enough = np.flatnonzero(weights)
             matched = unmatched[long_enough] & chosen[tags[long_enough]]
             unmatched[long_enough] ^= matched
-            route, image = set_bits(matched)
-            score[rows] += np.bincount(image, weights[long_enough][route], minlength=size)
+            path_id, image = set_bits(matched)
+            score[rows] += np.bincount(image, weights[long_enough][path_id], minlength=size)
     return SemanticScores(
         precision=ratio(score, predicted_paths),
         recall=ratio(score, true_paths),
@@ -96,9 +96,12 @@ def jaccard_diversity(subsets: np.ndarray) -> np.ndarray:
     return np.mean(distances, axis=0) if distances else np.zeros(len(subsets))
 
 
-def path_scores(vocabulary: Vocabulary, true_routes: sparse.csr_array) -> sparse.csr_array:
+def path_scores(vocabulary: Vocabulary, true_path_ids: sparse.csr_array) -> sparse.csr_array:
     """What each tag would score by itself, [images, tags]: its weights on the image's true paths, summed."""
-    routes = vocabulary.routes
-    route, place = np.nonzero(routes.weights)
-    entries = (routes.weights[route, place].astype(np.float32), (route, routes.tags[route, place]))
-    return true_routes @ sparse.csr_array(entries, shape=(len(routes.tags), len(vocabulary)))
+    path_table = vocabulary.path_table
+    path_id, place = np.nonzero(path_table.weights)
+    entries = (
+        path_table.weights[path_id, place].astype(np.float32),
+        (path_id, path_table.tags[path_id, place]),
+    )
+    return true_path_ids @ sparse.csr_array(entries, shape=(len(path_table.tags), len(vocabulary)))

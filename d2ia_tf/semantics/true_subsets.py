@@ -15,16 +15,16 @@ from d2ia_tf.semantics.vocabulary import Vocabulary
 _MOST_STATES = 100_000
 
 
-def true_routes(vocabulary: Vocabulary, labels: sparse.csr_array) -> sparse.csr_array:
-    """Bool [images, routes], refused where one image would make every batch's tables huge."""
-    routes = vocabulary.routes.of(labels)
-    counts = np.diff(routes.indptr)
+def true_path_ids(vocabulary: Vocabulary, labels: sparse.csr_array) -> sparse.csr_array:
+    """Bool [images, paths], refused where one image would make every batch's tables huge."""
+    path_ids = vocabulary.path_table.of(labels)
+    counts = np.diff(path_ids.indptr)
     if counts.max(initial=0) > MAX_PATHS_PER_IMAGE:
         raise InputError(
             f"image {counts.argmax() + 1} has tags on {counts.max():,} paths; "
             f"the limit is {MAX_PATHS_PER_IMAGE}"
         )
-    return routes
+    return path_ids
 
 
 def draw_true_subsets(vocabulary: Vocabulary, labels: sparse.csr_array, most: int, seed: int) -> np.ndarray:
@@ -35,16 +35,18 @@ def draw_true_subsets(vocabulary: Vocabulary, labels: sparse.csr_array, most: in
     generator = random.Random(seed)
     node_of = synonym_nodes(len(vocabulary), vocabulary.synonyms)
     conflicts = [set(row) for row in vocabulary.conflicts.tolil().rows]
-    table = vocabulary.routes
-    on_route = [
+    table = vocabulary.path_table
+    on_path = [
         set(tags[weights > 0].tolist()) for tags, weights in zip(table.tags, table.weights, strict=True)
     ]
-    routes = true_routes(vocabulary, labels)
-    longest = np.diff(routes.indptr).max(initial=1)
+    path_ids = true_path_ids(vocabulary, labels)
+    longest = np.diff(path_ids.indptr).max(initial=1)
     drawn = np.full((labels.shape[0], most, longest), -1, np.int16)
     for image, row in enumerate(drawn):
         tags = set(labels.indices[labels.indptr[image] : labels.indptr[image + 1]].tolist())
-        paths = [on_route[r] & tags for r in routes.indices[routes.indptr[image] : routes.indptr[image + 1]]]
+        paths = [
+            on_path[r] & tags for r in path_ids.indices[path_ids.indptr[image] : path_ids.indptr[image + 1]]
+        ]
         nodes, clashes = _clash_graph(paths, node_of, conflicts)
         chosen = [
             [generator.choice(nodes[node]) for node in subset]

@@ -13,7 +13,7 @@ from scipy import sparse
 from d2ia_tf.errors import InputError
 from d2ia_tf.limits import MAX_TAGS
 from d2ia_tf.semantics.hierarchy import Hierarchy, Pairs, derive_hierarchy, incidence
-from d2ia_tf.semantics.routes import Routes
+from d2ia_tf.semantics.path_table import PathTable
 from d2ia_tf.semantics.vectors import factor_of_vectors, narrowed, split_similarity
 
 
@@ -116,8 +116,8 @@ class Vocabulary:
         return self.implications + self.ancestor_table.T
 
     @cached_property
-    def routes(self) -> Routes:
-        return Routes(self.hierarchy)
+    def path_table(self) -> PathTable:
+        return PathTable(self.hierarchy)
 
     def encode(self, tag_sets: Iterable[Iterable[str]]) -> sparse.csr_array:
         """Names to sparse bool [images, tags]."""

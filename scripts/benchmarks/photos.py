@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from d2ia_tf.data.backbone import BATCH
+from d2ia_tf.backbones.backbone import BATCH
 from d2ia_tf.data.dataset import Dataset
-from d2ia_tf.tagger import Tagger
+from d2ia_tf.tagging.tagger import Tagger
 
 _PHOTO = Path(__file__).parents[2] / "docs" / "images" / "pavilion.jpg"
 _PHOTOS, _WARM_UP = 500, 64

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 from scipy import sparse
 
+from d2ia_tf.data.authors.dia_assets import load_dia_assets
 from d2ia_tf.data.dataset import Dataset
-from d2ia_tf.data.dia_assets import load_dia_assets
 from d2ia_tf.semantics.metrics import union_of
 from d2ia_tf.semantics.vocabulary import Vocabulary
 

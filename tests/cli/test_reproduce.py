@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from d2ia_tf import Tagger
-from d2ia_tf.experiments.run import Run
+from d2ia_tf.training.run import Run
 from tests import processes
 
 SHORT = {"dia": {"steps": 30}, "pretrain_epochs": 1, "epochs": 2}

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from d2ia_tf.data import download
+from d2ia_tf.data.authors import download
 
 CONTENT = b"hello\n"
 BLOB = download.Blob(

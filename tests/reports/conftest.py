@@ -1,11 +1,6 @@
-"""Made-up results in the shape of results.json, and a real browser."""
+"""Made-up results in the shape of results.json."""
 
-import shutil
-
-import numpy as np
 import pytest
-from PIL import Image
-from playwright.sync_api import sync_playwright
 
 METHODS = {"dia": 34.0, "dia-tuned": 35.0, "d2ia (before fine-tuning)": 33.0, "d2ia": 34.2}
 
@@ -82,42 +77,3 @@ def results():
         ],
         "notes": ["Settings were chosen on the validation rows."],
     }
-
-
-@pytest.fixture
-def awkward_names():
-    """Text that means something to HTML, Markdown, LaTeX, Jinja or a spreadsheet."""
-    return ["<b>", "</script>", "=1+1", "50%_&", '"><img src=x>', "{{ 7*7 }}", "[a|b]", "\\par~^$#", "café"]
-
-
-@pytest.fixture
-def noise_photo(tmp_path):
-    path = tmp_path / "noise.jpg"
-    Image.fromarray(np.random.default_rng(0).integers(0, 256, (600, 900, 3), np.uint8)).save(path)
-    return path
-
-
-@pytest.fixture(scope="module")
-def chromium():
-    program = shutil.which("chromium") or shutil.which("chromium-browser")
-    if not program:
-        pytest.skip("chromium is not on PATH")
-    flags = ["--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking"]
-    flags += ["--disable-component-update", "--disable-sync"]
-    with (
-        sync_playwright() as playwright,
-        playwright.chromium.launch(executable_path=program, args=flags) as browser,
-    ):
-        yield browser
-
-
-@pytest.fixture
-def tab(chromium):
-    """Fails the test if a page has a script error, or asks for anything outside its own file."""
-    faults = []
-    with chromium.new_context(offline=True) as context:
-        context.on("weberror", lambda error: faults.append(error.error))
-        context.on("console", lambda message: message.type == "error" and faults.append(message.text))
-        context.on("request", lambda request: request.is_navigation_request() or faults.append(request.url))
-        yield context.new_page()
-    assert not faults

@@ -1,7 +1,7 @@
 import pytest
 
 from d2ia_tf.reports.report import write_report
-from d2ia_tf.reports.tables import latex_tables, markdown_tables
+from d2ia_tf.reports.score_tables import latex_tables, markdown_tables
 
 
 def contents(folder):

@@ -46,10 +46,10 @@ def test_scores_equal_the_plain_rule_on_any_hierarchy(vocabulary, seed):
 @given(plain.vocabularies(), st.integers(0, 99))
 def test_a_tags_path_score_is_its_score_when_alone(vocabulary, seed):
     truth = vocabulary.complete(np.random.default_rng(seed).random((1, len(vocabulary))) < 0.3)
-    routes = vocabulary.routes.of(truth)
+    path_ids = vocabulary.path_table.of(truth)
     alone = semantic_scores(vocabulary, np.eye(len(vocabulary)), truth[[0] * len(vocabulary)])
     np.testing.assert_allclose(
-        metrics.path_scores(vocabulary, routes).toarray()[0], alone.recall * routes.nnz, 1e-6
+        metrics.path_scores(vocabulary, path_ids).toarray()[0], alone.recall * path_ids.nnz, 1e-6
     )
 
 

@@ -1,0 +1,1 @@
+"""The DIA authors' files."""

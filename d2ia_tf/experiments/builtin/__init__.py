@@ -1,1 +1,0 @@
-"""The methods that come with the package; each module registers its own."""

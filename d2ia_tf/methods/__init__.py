@@ -1,0 +1,1 @@
+"""A folder per method, with its model, recipe and training."""

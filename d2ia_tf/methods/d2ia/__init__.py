@@ -1,0 +1,1 @@
+"""D²IA-GAN (Wu et al., CVPR 2018)."""

@@ -1,0 +1,1 @@
+"""`d2ia-plus`, our own method."""

@@ -1,0 +1,1 @@
+"""DIA (Wu et al., CVPR 2017)."""

@@ -1,0 +1,1 @@
+"""The LEML baseline."""

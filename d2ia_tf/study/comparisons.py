@@ -1,0 +1,137 @@
+"""The subject study of the D²IA-GAN paper's section 5.3: which images to show, and on which side."""
+
+import dataclasses
+import hashlib
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from d2ia_tf.data.dataset import Dataset
+from d2ia_tf.data.readers.spreadsheet import read_text
+from d2ia_tf.errors import InputError, check_format, reading
+from d2ia_tf.files import PathLike, write_text
+from d2ia_tf.semantics.metrics import semantic_scores, union_of
+
+FORMAT = 1
+SUBSETS_PER_SET = 3
+MIN_F1 = 0.2  # below it a set is irrelevant, and raters would guess
+MIN_GAP = 0.15  # below it the sets are too alike, and raters would guess
+SIDES = ("left", "right")
+_KIND = "d2ia study"
+
+TagSet = list[list[str]]
+
+
+@dataclass(frozen=True)
+class Question:
+    """One image. `sets` and `f1` are in the order of the study's models."""
+
+    image: str
+    sets: list[TagSet]
+    f1: list[float]
+    left: int  # the model whose set is shown on the left
+
+    def model_on(self, side: str) -> int:
+        return self.left if side == "left" else 1 - self.left
+
+    @property
+    def f1_winner(self) -> int:
+        return int(self.f1[1] > self.f1[0])
+
+
+@dataclass(frozen=True)
+class Study:
+    """The questions with their key, which raters must not see."""
+
+    dataset: str
+    checksum: str
+    synthetic: bool
+    models: list[str]
+    k: int
+    seed: int
+    images: int  # before the filter
+    passed: int  # after it; more than the questions where those are a sample
+    questions: list[Question]
+
+    @cached_property
+    def id(self) -> str:
+        """Changes with any question or side, so that answers fit only the study that they were given in."""
+        content = json.dumps(dataclasses.asdict(self), sort_keys=True)
+        return hashlib.sha256(content.encode()).hexdigest()[:16]
+
+    def save(self, path: PathLike) -> None:
+        stored = {"kind": _KIND, "format": FORMAT, "id": self.id, "study": dataclasses.asdict(self)}
+        write_text(path, json.dumps(stored) + "\n")
+
+    @classmethod
+    def load(cls, path: PathLike) -> Self:
+        with reading(path, "a d2ia study"):
+            stored = json.loads(read_text(path))
+            if not isinstance(stored, dict) or stored.get("kind") != _KIND:
+                raise InputError(f"{path}: is not a d2ia study")
+            check_format(path, stored["format"], FORMAT)
+            questions = [Question(**question) for question in stored["study"]["questions"]]
+            study = cls(**stored["study"] | {"questions": questions})
+            if study.id != stored["id"]:
+                raise InputError(f"{path}: was changed after it was made, so answers no longer fit it")
+        return study
+
+
+def worth_asking(f1: np.ndarray) -> np.ndarray:
+    """The paper's filter, on the two ensembles' F1 as fractions [images, 2]."""
+    # Rounded, or 0.4 - 0.25 would count as more than 0.15.
+    lower, gap = np.round([f1.min(axis=1), np.ptp(f1, axis=1)], 9)
+    return (lower > MIN_F1) & (gap > MIN_GAP)
+
+
+def design_study(
+    dataset: Dataset,
+    rows: np.ndarray,
+    models: Sequence[str],
+    subsets: Sequence[np.ndarray],
+    seed: int = 0,
+    limit: int | None = None,
+) -> Study:
+    """`subsets` holds both models' tag indices for `rows`, each [images, subsets, k] padded with -1."""
+    if limit is not None and limit < 1:
+        raise InputError(f"the limit on a study's images must be at least 1, not {limit}")
+    vocabulary, truth = dataset.vocabulary, dataset.labels[rows]
+    ensembles = [union_of(indices, len(vocabulary)) for indices in subsets]
+    f1 = np.column_stack([semantic_scores(vocabulary, ensemble, truth).f1 for ensemble in ensembles])
+    passed = np.flatnonzero(worth_asking(f1))
+    # RandomState, because NumPy promises its stream for good, and a study is remade from its seed.
+    generator = np.random.RandomState(seed)
+    shown = generator.permutation(passed)[:limit]
+    # Each model is on the left equally often, so that a rater's liking for one side favours neither.
+    lefts = generator.permutation((np.arange(len(shown)) + generator.randint(2)) % 2)
+
+    def named(indices: np.ndarray) -> TagSet:
+        # Sorted, since the order in which a model draws its tags could give it away.
+        return [
+            sorted(vocabulary.tags[tag] for tag in tags if tag >= 0) for tags in indices if tags.max() >= 0
+        ]
+
+    questions = [
+        Question(
+            image=dataset.images[rows[place]],
+            sets=[named(indices[place]) for indices in subsets],
+            f1=f1[place].round(6).tolist(),
+            left=int(left),
+        )
+        for place, left in zip(shown, lefts, strict=True)
+    ]
+    return Study(
+        dataset=dataset.title,
+        checksum=dataset.checksum,
+        synthetic=dataset.synthetic,
+        models=list(models),
+        k=subsets[0].shape[2],
+        seed=seed,
+        images=len(rows),
+        passed=len(passed),
+        questions=questions,
+    )

@@ -1,0 +1,1 @@
+"""The saved tagger: scorers, selectors, records and loading."""

@@ -1,0 +1,1 @@
+"""What all methods share: runs, fitting, checkpoints, TensorBoard, devices and evaluation."""

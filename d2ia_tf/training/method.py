@@ -1,0 +1,18 @@
+"""What training needs to know of a method."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from d2ia_tf.training.recipe import Recipe
+
+
+@dataclass(frozen=True)
+class Method:
+    name: str
+    train: Callable[[Any], Any]
+    recipe: Recipe
+    per_k: bool
+    transductive: bool
+    takes_init: bool
+    plain_top_k: bool

@@ -1,0 +1,73 @@
+"""Semantic F1 as a Keras metric: the rule of `semantics.path_table`, inside the graph."""
+
+from typing import Any
+
+import keras
+import numpy as np
+import tensorflow as tf
+from scipy import sparse
+
+from d2ia_tf.dpp.sampler import check_k
+from d2ia_tf.semantics.hierarchy import Kind, incidence
+from d2ia_tf.semantics.metrics import padded
+from d2ia_tf.semantics.vocabulary import Vocabulary
+from d2ia_tf.tagging.selectors import HasVocabulary
+
+
+@keras.saving.register_keras_serializable(package="d2ia_tf")
+class SemanticF1(HasVocabulary, keras.metrics.Mean):
+    """The mean semantic F1, as a fraction, against completed 0/1 labels.
+
+    The predicted set is the `k` tags of highest score or, without `k`, the tags that score above `threshold`.
+    """
+
+    saved_arguments = ("k", "threshold")
+
+    def __init__(
+        self, vocabulary: Vocabulary, k: int | None = None, threshold: float = 0.5, name: str = "semantic_f1"
+    ) -> None:
+        super().__init__(name=name)
+        if k is not None:
+            check_k(k, len(vocabulary))
+        self.vocabulary, self.k, self.threshold = vocabulary, k, threshold
+        self._direction = "up"  # tells EarlyStopping and ModelCheckpoint that higher is better
+
+    def update_state(self, y_true: Any, y_pred: Any, sample_weight: Any = None) -> None:
+        scores = tf.cast(y_pred, tf.float32)
+        if self.k is None:
+            chosen = scores > self.threshold
+        else:
+            best = tf.math.top_k(scores, self.k).indices
+            chosen = tf.reduce_any(best[:, :, None] == tf.range(len(self.vocabulary)), axis=1)
+        super().update_state(self.per_image(tf.cast(y_true, tf.float32) > 0, chosen), sample_weight)
+
+    def per_image(self, truth: tf.Tensor, chosen: tf.Tensor) -> tf.Tensor:
+        path_table = self.vocabulary.path_table
+        true, predicted = (tf.cast(self._paths_of(tags), tf.float32) for tags in (truth, chosen))
+        matches = tf.gather(tf.cast(chosen, tf.float32), path_table.tags, axis=1) * path_table.weights.astype(
+            "f4"
+        )
+        score = tf.reduce_sum(true * tf.reduce_max(matches, axis=2), axis=1)
+        return tf.math.divide_no_nan(2 * score, tf.reduce_sum(true + predicted, axis=1))
+
+    def _paths_of(self, has: tf.Tensor) -> tf.Tensor:
+        """As `PathTable.of_bits`, from bool [images, tags] to bool [images, paths]."""
+        path_table = self.vocabulary.path_table
+        of_kind = {kind: has & path_table.is_kind[kind][:, 0] for kind in Kind}
+        bringing = of_kind[Kind.LEAF]
+        inner = of_kind[Kind.INNER] & (_count(path_table.covered_by, bringing) == 0)
+        bringing |= inner & (_count(path_table.descendants, inner) == 0)
+        bringing |= of_kind[Kind.ROOT] & (_count(path_table.covered_by, bringing) == 0)
+        brought = tf.gather(bringing | of_kind[Kind.OUTSIDE], path_table.bringer, axis=1)
+        brought &= _count(path_table.absorbed_by, brought) == 0
+        if not path_table.mergers:
+            return brought
+        mergers = incidence(path_table.mergers, len(path_table.bringer))
+        merged = _count(mergers, brought) > 1
+        return tf.concat([brought & (_count(mergers.T.tocsr(), merged) == 0), merged], axis=1)
+
+
+def _count(table: sparse.csr_array, flags: tf.Tensor) -> tf.Tensor:
+    """How many of each row's columns are flagged, [images, rows]."""
+    counts = tf.pad(tf.cast(flags, tf.int32), [[0, 0], [1, 0]])
+    return tf.reduce_sum(tf.gather(counts, padded(table) + np.int32(1), axis=1), axis=2)
