@@ -15,6 +15,51 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+@pytest.fixture(scope="session", autouse=True)
+def user_cache(tmp_path_factory):
+    """Keeps every test, and every process that one starts, out of the real user cache."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("D2IA_CACHE", str(folder := tmp_path_factory.mktemp("cache")))
+        yield folder
+
+
+@pytest.fixture(scope="session")
+def tiny_siglip(tmp_path_factory):
+    """The folder of a SigLIP 2 with random weights: 56 pixels, the real 79 regions, 32 wide."""
+    from tests.tiny_siglip import write_tiny_siglip
+
+    return write_tiny_siglip(tmp_path_factory.mktemp("tiny-siglip"))
+
+
+@pytest.fixture(scope="session")
+def downloaded():
+    """Gives back a pinned backbone's name once its weights are here, or skips."""
+    from d2ia_tf.backbones.pretrained import PINNED
+    from d2ia_tf.errors import InputError
+
+    def fetch(name):
+        try:
+            PINNED[name].file("model.safetensors")
+        except InputError:
+            pytest.skip(f"{name} cannot be downloaded from the Hugging Face hub")
+        return name
+
+    return fetch
+
+
+@pytest.fixture(scope="session")
+def siglip2(downloaded):
+    """The real model's name. It is 1.5 GB, so only CI and those who ask for it download it."""
+    from huggingface_hub import try_to_load_from_cache
+
+    from d2ia_tf.backbones.pretrained import PINNED, SIGLIP2
+
+    here = try_to_load_from_cache(SIGLIP2, "model.safetensors", revision=PINNED[SIGLIP2].revision)
+    if not (here or os.environ.get("D2IA_NO_SKIPS")):
+        pytest.skip(f"{SIGLIP2} is not downloaded (1.5 GB); tag a photo once, or set D2IA_NO_SKIPS")
+    return downloaded(SIGLIP2)
+
+
 @pytest.fixture(scope="session")
 def shared():
     folder = os.environ.get("D2IA_SHARED")

@@ -1,96 +1,65 @@
-"""A frozen pretrained network that turns a stream of photos into features."""
+"""What every backbone offers. Making one is cheap: a tower, and TensorFlow, load when first run."""
 
-import itertools
-import os
-from collections import deque
-from collections.abc import Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+import threading
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import tensorflow as tf
 from PIL import Image
 
-from d2ia_tf.backbones import resnet
-from d2ia_tf.backbones.pretrained import DEFAULT_BACKBONE, DEFAULT_SIZE, Pretrained, load_pretrained
+from d2ia_tf.backbones.pretrained import SIGLIP2, Pretrained
 from d2ia_tf.errors import InputError, reading
-from d2ia_tf.files import PathLike
 from d2ia_tf.photos.decoding import open_photo
 
-__all__ = ["BATCH", "DEFAULT_BACKBONE", "DEFAULT_SIZE", "Backbone"]
+if TYPE_CHECKING:
+    import tensorflow as tf
 
-BATCH = 8
-_LOOK_AHEAD = 3 * BATCH
-_SMALLEST_SIZE, _LARGEST_SIZE = 32, 1024
+Network = Callable[["tf.Tensor"], "tf.Tensor"]
 
 
-class Backbone:
-    """Each photo is squeezed whole into `size` x `size` pixels, since a crop would lose tags at its edges."""
+class Backbone(ABC):
+    """A frozen network that gives a photo `regions` embeddings of `width`, the whole photo's first."""
 
-    def __init__(self, name: str, pretrained: Pretrained, size: int) -> None:
-        if not resnet.ARCHITECTURE.fullmatch(pretrained.architecture):
-            raise InputError(
-                f"{name}: is a {pretrained.architecture}, and only timm's plain ResNets can be the backbone, "
-                f"such as {DEFAULT_BACKBONE}"
-            )
-        self.name = name
-        self.size = size
-        self.checksum = pretrained.checksum
-        with reading(name, f"the weights of a {pretrained.architecture}"):
-            self._network = _trace(pretrained, size)
-        self.width = int(self._network.structured_outputs.shape[-1])
+    resampling: Image.Resampling
+    batch: int
+    regions: int
 
-    @classmethod
-    def load(cls, name_or_folder: PathLike = DEFAULT_BACKBONE, size: int | None = None) -> "Backbone":
-        size = DEFAULT_SIZE if size is None else size
-        if not _SMALLEST_SIZE <= size <= _LARGEST_SIZE:
-            raise InputError(f"the image size must be from {_SMALLEST_SIZE} to {_LARGEST_SIZE}, not {size}")
-        name = os.fspath(name_or_folder)
-        # A saved model must find the folder again from any working directory.
-        name = str(Path(name).resolve()) if Path(name).is_dir() else name
-        return cls(name, load_pretrained(name), size)
+    def __init__(self, pretrained: Pretrained, size: int, width: int) -> None:
+        self.pretrained, self.size, self.width = pretrained, size, width
+        self.name, self.checksum = pretrained.name, pretrained.checksum
+        self._loading = threading.Lock()
+        self._tower: Any = None
 
-    def features(self, photos: Iterable[Path]) -> Iterator[tuple[Path, np.ndarray | InputError]]:
-        """Yields each photo in order, with its float32 [width] features or the reason it cannot be read."""
-        decoded = self._decode_ahead(photos)
-        while batch := list(itertools.islice(decoded, BATCH)):
-            readable = [pixels for _, pixels in batch if isinstance(pixels, np.ndarray)]
-            rows = iter(self.run(np.stack(readable)) if readable else ())
-            for photo, pixels in batch:
-                yield photo, pixels if isinstance(pixels, InputError) else next(rows)
+    @abstractmethod
+    def image_network(self) -> Network:
+        """TensorFlow operations from uint8 [images, size, size, 3] to float32 [images, regions, width]."""
+
+    def embed_texts(self, texts: Sequence[str]) -> Iterator[np.ndarray]:
+        """Each text's unit embedding, in the space of the photos'."""
+        raise InputError(f"{self.name}: cannot read words; use a backbone that can, such as {SIGLIP2}")
+
+    @property
+    def cache_name(self) -> str:
+        return f"{self.checksum[:16]}-{self.size}px"
+
+    def decode(self, photo: Path) -> np.ndarray:
+        """The photo is squeezed whole into a square, since a crop would lose tags at its edges."""
+        return np.asarray(open_photo(photo, self.size).resize((self.size, self.size), self.resampling))
 
     def run(self, pixels: np.ndarray) -> np.ndarray:
-        """The bare network: uint8 [at most BATCH, size, size, 3] to float32 [images, width]."""
-        # One shape means one choice of kernels, so a photo's features do not depend on its batch.
-        padded = np.zeros((BATCH, self.size, self.size, 3), np.uint8)
+        """The bare image tower, on at most `batch` images."""
+        with self._loading:
+            self._tower = self._tower or self._trace()
+        # One shape means one choice of kernels, so a photo's embeddings do not depend on its batch.
+        padded = np.zeros((self.batch, self.size, self.size, 3), np.uint8)
         padded[: len(pixels)] = pixels
-        return self._network(tf.constant(padded)).numpy()[: len(pixels)]
+        return self._tower(padded).numpy()[: len(pixels)]
 
-    def _decode(self, photo: Path) -> np.ndarray | InputError:
-        try:
-            image = open_photo(photo, self.size)
-        except InputError as error:
-            # A fresh error, because the first one's traceback keeps the half-decoded photo in memory.
-            return InputError(str(error))
-        return np.asarray(image.resize((self.size, self.size), Image.Resampling.BICUBIC))
+    def _trace(self) -> Any:
+        import tensorflow as tf
 
-    def _decode_ahead(self, photos: Iterable[Path]) -> Iterator[tuple[Path, np.ndarray | InputError]]:
-        pool = ThreadPoolExecutor(min(BATCH, os.cpu_count() or 1), thread_name_prefix="decode")
-        started = ((photo, pool.submit(self._decode, photo)) for photo in photos)
-        try:
-            waiting: deque[tuple[Path, Future]] = deque(itertools.islice(started, _LOOK_AHEAD))
-            while waiting:
-                photo, pixels = waiting.popleft()
-                waiting.extend(itertools.islice(started, 1))
-                yield photo, pixels.result()
-        finally:
-            pool.shutdown(wait=False, cancel_futures=True)
-
-
-def _trace(pretrained: Pretrained, size: int) -> tf.types.experimental.ConcreteFunction:
-    def network(pixels: tf.Tensor) -> tf.Tensor:
-        normalised = (tf.cast(pixels, tf.float32) - 255 * pretrained.mean) / (255 * pretrained.std)
-        return resnet.pooled_features(pretrained.weights, normalised)
-
-    batch = tf.TensorSpec([BATCH, size, size, 3], tf.uint8)
-    return tf.function(network, autograph=False).get_concrete_function(batch)
+        pixels = tf.TensorSpec([self.batch, self.size, self.size, 3], tf.uint8)
+        with reading(self.name, "the weights of the model that its configuration describes"):
+            return tf.function(self.image_network(), autograph=False).get_concrete_function(pixels)

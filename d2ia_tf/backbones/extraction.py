@@ -1,18 +1,18 @@
 """Features for a whole collection of photos: the backbone through the cache, then PCA."""
 
+import itertools
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 from tqdm import tqdm
 
-from d2ia_tf.backbones.cache import FeatureCache, file_stamp, open_cache
+from d2ia_tf.backbones.cache import open_cache
+from d2ia_tf.backbones.catalogue import backbone_of
+from d2ia_tf.backbones.embedding import embed_photos
 from d2ia_tf.backbones.feature_source import FeatureSource
-from d2ia_tf.errors import InputError, reading
-
-if TYPE_CHECKING:
-    from d2ia_tf.backbones.backbone import Backbone
+from d2ia_tf.backbones.pretrained import find_pretrained
+from d2ia_tf.errors import InputError
 
 _CHUNK_ROWS = 2048
 
@@ -35,59 +35,37 @@ def extract_features(
         raise InputError(f"the feature width must be 0 (no projection) or more, not {width}")
     if len(train) != len(photos):
         raise InputError(f"train has {len(train)} entries for {len(photos)} photos")
-    from d2ia_tf.backbones.backbone import (
-        Backbone,  # Here, so that bad arguments need not wait for TensorFlow.
-    )
+    network = backbone_of(find_pretrained(backbone), size)
+    skipped: dict[int, InputError] = {}
+    with open_cache(network.cache_name, cache) as store:
 
-    network = Backbone.load(backbone, size)
-    with open_cache(cache, network.checksum, network.size) as store:
-        skipped = _fill_cache(store, network, photos)
-        readable = [row for row in range(len(photos)) if row not in skipped]
+        def readable(rows: Sequence[int]) -> Iterator[tuple[int, np.ndarray]]:
+            results = embed_photos(network, (photos[row] for row in rows), store)
+            for row, (_, raw) in zip(rows, results, strict=True):
+                if isinstance(raw, InputError):
+                    skipped[row] = raw
+                else:
+                    yield row, raw
+
+        everything = readable(range(len(photos)))
+        rows = [row for row, _ in tqdm(everything, "features", len(photos), unit="photo", mininterval=1)]
         mean = components = None
         if width:
-            fitted = [row for row in readable if train[row]]
+            fitted = [row for row in rows if train[row]]
             if len(fitted) < 2:
                 cause = f"; {len(skipped)} were skipped, first {skipped[min(skipped)]}" if skipped else ""
                 raise InputError(f"at least 2 readable training photos are needed, not {len(fitted)}{cause}")
-            mean, components = _fit_pca((raw for _, raw in _chunks(store, photos, fitted)), width)
+            mean, components = _fit_pca(_chunks(raw for _, raw in readable(fitted)), width)
         source = FeatureSource(network.name, network.size, network.checksum, mean, components)
         features = np.zeros((len(photos), network.width if components is None else len(components)), "f4")
-        for rows, raw in _chunks(store, photos, readable):
-            features[rows] = source.project(raw)
-    return features, source, skipped
+        for row, raw in readable(rows):
+            features[row] = source.project(raw)
+    return features, source, dict(sorted(skipped.items()))
 
 
-def _fill_cache(store: FeatureCache, network: "Backbone", photos: Sequence[Path]) -> dict[int, InputError]:
-    skipped: dict[int, InputError] = {}
-    # Stamps are taken before decoding, so a photo edited meanwhile is read again next time.
-    stamps: dict[int, str] = {}
-    for row, photo in enumerate(photos):
-        try:
-            with reading(photo, "a photo"):
-                stamp = file_stamp(photo)
-        except InputError as error:
-            skipped[row] = error
-            continue
-        if not store.has(photo, stamp):
-            stamps[row] = stamp
-    results = network.features(photos[row] for row in stamps)
-    done = len(photos) - len(stamps)
-    with tqdm(desc="features", total=len(photos), initial=done, unit="photo", mininterval=1) as progress:
-        for (row, stamp), (photo, raw) in zip(stamps.items(), results, strict=True):
-            if isinstance(raw, InputError):
-                skipped[row] = raw
-            else:
-                store.put(photo, stamp, raw)
-            progress.update()
-    return dict(sorted(skipped.items()))
-
-
-def _chunks(
-    store: FeatureCache, photos: Sequence[Path], rows: list[int]
-) -> Iterator[tuple[list[int], np.ndarray]]:
-    for start in range(0, len(rows), _CHUNK_ROWS):
-        chunk = rows[start : start + _CHUNK_ROWS]
-        yield chunk, np.stack([store.get(photos[row]) for row in chunk])
+def _chunks(rows: Iterator[np.ndarray]) -> Iterator[np.ndarray]:
+    while chunk := list(itertools.islice(rows, _CHUNK_ROWS)):
+        yield np.stack(chunk)
 
 
 def _fit_pca(chunks: Iterator[np.ndarray], width: int) -> tuple[np.ndarray, np.ndarray]:

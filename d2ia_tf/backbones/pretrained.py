@@ -1,62 +1,138 @@
-"""The files of a timm model, from the Hugging Face hub or a local folder."""
+"""A pretrained model's files, from the Hugging Face hub or a local folder."""
 
-import hashlib
 import json
+import logging
+import os
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
-import numpy as np
-from huggingface_hub import hf_hub_download, try_to_load_from_cache
-from huggingface_hub.errors import HFValidationError
-from safetensors.numpy import load_file
-
+from d2ia_tf.backbones.cache import file_checksum
 from d2ia_tf.errors import InputError, reading
+from d2ia_tf.files import PathLike
 
 DEFAULT_BACKBONE = "timm/resnet50.a1_in1k"
-DEFAULT_SIZE = 224
+SIGLIP2 = "google/siglip2-base-patch16-224"
 
 _CONFIG = "config.json"
 _WEIGHTS = "model.safetensors"
+_ANNOUNCED_BYTES = 1_000_000
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, eq=False)
 class Pretrained:
-    """`mean` and `std` are per channel, for pixels from 0 to 1; `checksum` is the weight file's SHA-256."""
+    """`name` is a repository or a folder, and `checksum` is the SHA-256 of its weight file."""
 
-    architecture: str
-    mean: np.ndarray
-    std: np.ndarray
-    weights: dict[str, np.ndarray]
+    name: str
     checksum: str
+    config: dict[str, Any]
+    revision: str | None = None
+
+    def file(self, filename: str) -> Path:
+        return _fetch(self.name, filename, self.revision)
+
+    def weights_file(self) -> Path:
+        path = self.file(_WEIGHTS)
+        with reading(path, "safetensors weights"):
+            if file_checksum(path) != self.checksum:
+                raise InputError(f"{path.resolve()}: is damaged (its checksum does not match); delete it")
+        return path
 
 
-def load_pretrained(name_or_folder: str) -> Pretrained:
-    config_file = _fetch(name_or_folder, _CONFIG)
+def _resnet(architecture: str, width: int) -> dict[str, Any]:
+    imagenet = {"mean": [0.485, 0.456, 0.406], "std": [0.229, 0.224, 0.225]}
+    return {"architecture": architecture, "num_features": width, "pretrained_cfg": imagenet}
+
+
+# Each with what we use of its configuration, so that cached work needs neither its files nor the hub.
+_PINNED = (
+    Pretrained(
+        SIGLIP2,
+        "612923381c76ec5a9bed335d1c48827e3f2e506ac31b044b63b2031fadee6a0b",
+        {"model_type": "siglip"},
+        "75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2",
+    ),
+    Pretrained(
+        DEFAULT_BACKBONE,
+        "773525d5821de224f8f30c33377b7a795d7863e08522698200d3217d3f2a41bb",
+        _resnet("resnet50", 2048),
+        "767268603ca0cb0bfe326fa87277f19c419566ef",
+    ),
+    Pretrained(
+        "timm/resnet18.a1_in1k",
+        "80c49dee3da4822c009c5a7fe591e9223c5a2cfcf95a4067ca4dfb5a7b89c612",
+        _resnet("resnet18", 512),
+        "491b427b45c94c7fb0e78b5474cc919aff584bbf",
+    ),
+)
+PINNED = {pretrained.name: pretrained for pretrained in _PINNED}
+
+
+def find_pretrained(name_or_folder: PathLike) -> Pretrained:
+    """A model that the user named. A pinned one is not downloaded until its weights are needed."""
+    name = os.fspath(name_or_folder)
+    if (folder := Path(name).expanduser()).is_dir():
+        name = str(folder.resolve())  # A saved model must find it again from any working directory.
+    elif name in PINNED:
+        return PINNED[name]
+    config_file = _fetch(name, _CONFIG)
     with reading(config_file, "JSON"):
-        config = json.loads(config_file.read_bytes())
-    if not isinstance(config, dict) or "pretrained_cfg" not in config:
-        raise InputError(f"{name_or_folder}: is not a timm model; use one such as {DEFAULT_BACKBONE}")
-    with reading(config_file, "a timm configuration"):
-        architecture = str(config["architecture"])
-        mean, std = (np.array(config["pretrained_cfg"][key], np.float32) for key in ("mean", "std"))
-    weights_file = _fetch(name_or_folder, _WEIGHTS)
-    with reading(weights_file, "safetensors weights"), weights_file.open("rb") as file:
-        checksum = hashlib.file_digest(file, "sha256").hexdigest()
-        return Pretrained(architecture, mean, std, load_file(weights_file), checksum)
+        config = dict(json.loads(config_file.read_bytes()))
+    if "pretrained_cfg" not in config and config.get("model_type") != "siglip":
+        raise InputError(
+            f"{name}: is not a timm model or a SigLIP 2 of fixed resolution; use one such as "
+            f"{DEFAULT_BACKBONE} or {SIGLIP2}"
+        )
+    weights_file = _fetch(name, _WEIGHTS)
+    with reading(weights_file, "safetensors weights"):
+        return Pretrained(name, file_checksum(weights_file), config)
 
 
-def _fetch(name_or_folder: str, filename: str) -> Path:
-    if Path(name_or_folder).is_dir():
-        return Path(name_or_folder, filename)
+def find_stored_pretrained(name: str, checksum: str) -> Pretrained:
+    """A model that a stored file names. The file may be a stranger's, so it cannot choose a download."""
+    if not Path(name).is_dir() and name not in PINNED:
+        for pinned in _PINNED:
+            if pinned.checksum == checksum:
+                return pinned
+        if Path(name).is_absolute():
+            raise InputError(f"{name}: the backbone's folder is gone; give its new place with --backbone")
+        if not all(_downloaded(name, filename) for filename in (_CONFIG, _WEIGHTS)):
+            raise InputError(
+                f"the model asks for the backbone {name!r}, which d2ia-tf does not pin and will not download "
+                f"unasked; if you trust it, give that name, or a folder that holds it, with --backbone"
+            )
+    return find_pretrained(name)
+
+
+def _downloaded(name: str, filename: str, revision: str | None = None) -> Path | None:
+    import huggingface_hub  # Here, since it takes most of a second.
+
     try:
-        # The cache comes first, so that a model that is already here costs no request and works offline.
-        cached = try_to_load_from_cache(name_or_folder, filename)
-        return Path(cached if isinstance(cached, str) else hf_hub_download(name_or_folder, filename))
-    except HFValidationError as error:
-        raise InputError(f"{name_or_folder}: is neither a folder nor a Hugging Face model name") from error
+        cached = huggingface_hub.try_to_load_from_cache(name, filename, revision=revision)
+    except huggingface_hub.errors.HFValidationError as error:
+        raise InputError(f"{name}: is neither a folder nor a Hugging Face model name") from error
+    return Path(cached) if isinstance(cached, str) else None
+
+
+def _fetch(name: str, filename: str, revision: str | None = None) -> Path:
+    if Path(name).is_dir():
+        return Path(name, filename)
+    # The hub's cache comes first, so that a model that is already here costs no request and works offline.
+    if cached := _downloaded(name, filename, revision):
+        return cached
+    import huggingface_hub
+
+    try:
+        url = huggingface_hub.hf_hub_url(name, filename, revision=revision)
+        size = huggingface_hub.get_hf_file_metadata(url).size or 0
+        if size >= _ANNOUNCED_BYTES:
+            # A warning, so that a Python program that set up no logging shows it too.
+            _log.warning("Downloading %s of %s (%s MB), once.", filename, name, f"{size / 1e6:,.0f}")
+        return Path(huggingface_hub.hf_hub_download(name, filename, revision=revision))
     except Exception as error:
         raise InputError(
-            f"{name_or_folder}: is not a folder, and its {filename} could not be downloaded from the Hugging "
-            f"Face hub ({type(error).__name__}); check the name and the connection, or give a folder that "
-            f"holds {_CONFIG} and {_WEIGHTS} as the backbone"
+            f"{name}: is not a folder, and its {filename} could not be downloaded from the Hugging Face hub "
+            f"({type(error).__name__}); check the name and the connection, or give a folder that holds the "
+            f"repository's files as the backbone"
         ) from error

@@ -12,6 +12,7 @@ import h5py
 import numpy as np
 from scipy import sparse
 
+from d2ia_tf.backbones.feature_source import FeatureSource
 from d2ia_tf.data.readers.features import ROWS_PER_BLOCK, check_features
 from d2ia_tf.errors import InputError, check_format, reading
 from d2ia_tf.files import PathLike, whole_file
@@ -36,7 +37,7 @@ class Dataset:
     splits: np.ndarray  # a name from SPLITS per image
     images: tuple[str, ...]
     groups: np.ndarray  # images with one number stay in one split
-    feature_source: dict[str, Any] | None = None  # a FeatureSource's config, where we made the features
+    feature_source: FeatureSource | None = None  # where we made the features
     photo_folder: str | None = None
     synthetic: bool = False
     paper_name: str | None = None  # set only for the paper's own data sets
@@ -128,6 +129,7 @@ class Dataset:
 
     def save(self, path: PathLike) -> None:
         about = {key: getattr(self, key) for key in _ABOUT} | {"vocabulary": self.vocabulary.to_config()}
+        about["feature_source"] = self.feature_source and self.feature_source.to_config()
         # Through a Python file, since HDF5's own driver can crash the process on a full disk.
         with whole_file(path) as draft, draft.open("w+b") as stream, h5py.File(stream, "w") as file:
             file.attrs.update(kind=_KIND, format=FORMAT, checksum=self.checksum)
@@ -154,6 +156,8 @@ class Dataset:
             check_format(path, file.attrs["format"], FORMAT)
             about = json.loads(file["about"][()])
             vocabulary = Vocabulary.from_config(about["vocabulary"])
+            if about["feature_source"]:
+                about["feature_source"] = FeatureSource.from_config(about["feature_source"])
             features = file["features"]
 
             def labels(key: str) -> sparse.csr_array:

@@ -66,7 +66,7 @@ def dataset_of_photos(
     for error in skipped.values():
         _log.warning("Skipped %s", error)
     dataset = labelling.with_features(name, features, list(skipped))
-    return replace(dataset, feature_source=source.to_config(), photo_folder=str(folder.resolve()))
+    return replace(dataset, feature_source=source, photo_folder=str(folder.resolve()))
 
 
 def _check_folder(folder: Path) -> None:

@@ -8,6 +8,7 @@ import tensorflow as tf
 from d2ia_tf.dpp.choosing import heaviest
 from d2ia_tf.dpp.randomness import streams
 from d2ia_tf.dpp.sampler import Sampler, candidate_count, tags_at
+from d2ia_tf.limits import MAX_CANDIDATES
 from d2ia_tf.semantics.vocabulary import Vocabulary
 from d2ia_tf.tagging.scorer import Scorer
 
@@ -65,9 +66,10 @@ class HeaviestDraws(Selector):
     """The papers' protocol: sample the k-DPP `draws` times, and rank the subsets by summed tag weight.
 
     For a scorer with noise, each of those is itself the heaviest of `draws_per_noise` under its own noise.
+    Without `candidates`, the DPP is over the best k + `spare_candidates` tags.
     """
 
-    saved_arguments = ("candidates", "draws", "draws_per_noise")
+    saved_arguments = ("candidates", "draws", "draws_per_noise", "spare_candidates")
 
     def __init__(
         self,
@@ -75,10 +77,12 @@ class HeaviestDraws(Selector):
         candidates: int | None = None,
         draws: int = 10,
         draws_per_noise: int = 10,
+        spare_candidates: int = 3,
         **kwargs: Any,
     ) -> None:
         super().__init__(vocabulary, **kwargs)
         self.candidates, self.draws, self.draws_per_noise = candidates, draws, draws_per_noise
+        self.spare_candidates = spare_candidates
 
     def select(
         self,
@@ -104,7 +108,10 @@ class HeaviestDraws(Selector):
         return max(self.draws, different)
 
     def _sample(self, scorer: Scorer, outputs: tf.Tensor, stream: tf.Tensor, k: int, draws: int) -> tf.Tensor:
-        best, tags = tf.math.top_k(outputs, candidate_count(k, self.candidates, len(self.vocabulary)))
+        wanted = (
+            min(k + self.spare_candidates, MAX_CANDIDATES) if self.candidates is None else self.candidates
+        )
+        best, tags = tf.math.top_k(outputs, candidate_count(k, wanted, len(self.vocabulary)))
         places = Sampler.of(self.vocabulary).sample_places(scorer.log_quality(best), tags, stream, k, draws)
         return tags_at(places, tags)
 

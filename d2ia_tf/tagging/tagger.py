@@ -45,13 +45,13 @@ class Tagger(keras.Model):
         selector: Selector,
         feature_count: int,
         decisions: Mapping[str, keras.Layer] | None = None,
-        feature_source: dict[str, Any] | None = None,
+        feature_source: FeatureSource | None = None,
         about: Mapping[str, Any] | None = None,
     ) -> None:
         super().__init__(name="tagger")
         self.scorer, self.selector, self.feature_count = scorer, selector, feature_count
         self.decisions = dict(decisions or {})
-        self.feature_source = FeatureSource.from_config(feature_source) if feature_source else None
+        self.feature_source = feature_source
         self._about = json.dumps(about or {})
         self._graphs = _Graphs()
         if not scorer.built:
@@ -202,9 +202,9 @@ class Tagger(keras.Model):
                 else "it was trained on given features, and does not know how they were made"
             )
             raise InputError(f"this model cannot tag photos: {reason}; give it features (--features)")
-        for photo, raw in self.feature_source.load_backbone(backbone).features(find_photos(paths)):
+        for photo, raw in self.feature_source.features(find_photos(paths), backbone):
             if not isinstance(raw, InputError):
-                yield str(photo), self.feature_source.project(raw)
+                yield str(photo), raw
             elif on_error is None:
                 raise raw
             else:
@@ -240,7 +240,10 @@ class Tagger(keras.Model):
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> "Tagger":
         parts = keras.saving.deserialize_keras_object(config["parts"])
-        return cls(**parts, **{name: config[name] for name in ("feature_count", "feature_source", "about")})
+        source = config["feature_source"] and FeatureSource.from_config(config["feature_source"])
+        return cls(
+            **parts, feature_count=config["feature_count"], feature_source=source, about=config["about"]
+        )
 
 
 class _Graphs:

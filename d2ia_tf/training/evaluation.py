@@ -8,7 +8,6 @@ import numpy as np
 from scipy import sparse
 
 from d2ia_tf import __version__
-from d2ia_tf.backbones.feature_source import FeatureSource
 from d2ia_tf.data.dataset import SPLITS, Dataset
 from d2ia_tf.errors import InputError
 from d2ia_tf.semantics import metrics
@@ -53,7 +52,7 @@ def check_fit(tagger: Tagger, dataset: Dataset) -> None:
             f"the model's {len(ours)} tags are not the {len(theirs)} of {dataset.name} ({detail})"
         )
     tagger.check_width(dataset.feature_count, f"the features of {dataset.name} have")
-    source = dataset.feature_source and FeatureSource.from_config(dataset.feature_source)
+    source = dataset.feature_source
     if source and tagger.feature_source and not source.matches(tagger.feature_source):
         raise InputError(
             f"the features of {dataset.name} come from another backbone or projection than the model's"

@@ -1,7 +1,6 @@
 """timm's plain ResNets as frozen TensorFlow operations, with batch norm folded into the convolutions."""
 
 import itertools
-import re
 from collections.abc import Iterator, Mapping
 
 import numpy as np
@@ -9,8 +8,6 @@ import tensorflow as tf
 
 Weights = Mapping[str, np.ndarray]
 
-# The variants with a letter (resnet50d, resnetv2_50) share weight names with these but not their layout.
-ARCHITECTURE = re.compile(r"(wide_)?resnet(18|26|34|50|101|152|200)(_2)?")
 _BATCH_NORM_EPSILON = 1e-5
 
 

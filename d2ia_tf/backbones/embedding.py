@@ -1,0 +1,131 @@
+"""Photos and texts through a backbone's cache: only what is missing there reaches a tower."""
+
+import hashlib
+import itertools
+import logging
+import os
+import unicodedata
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from tqdm import tqdm
+
+from d2ia_tf.backbones.backbone import Backbone
+from d2ia_tf.backbones.cache import Cache, file_stamp, pack_regions, unpack_regions
+from d2ia_tf.errors import InputError, reading
+
+# Raise this whenever decoding or resizing changes what a backbone sees of a file.
+_DECODING = 1
+_DECODERS = 8
+_LOOK_AHEAD = 24
+_LONGEST_WAIT = 256  # cached photos held back while a batch of new ones fills
+_ANNOUNCED_TEXTS = 50
+_log = logging.getLogger(__name__)
+
+
+@dataclass
+class _Job:
+    """A photo on its way to a `result`: its packed embeddings, or why it has none."""
+
+    photo: Path
+    stamp: bytes = b""
+    decoding: Future | None = None
+    pixels: np.ndarray | None = None
+    digest: bytes = b""
+    result: bytes | InputError = b""
+
+
+def embed_photos(
+    backbone: Backbone, photos: Iterable[Path], cache: Cache, regions: int = 1
+) -> Iterator[tuple[Path, np.ndarray | InputError]]:
+    """Yields each photo in order, with its first `regions` embeddings in one row, or why it is unreadable."""
+    for jobs in _batches(_decoded(backbone, photos, cache), backbone.batch):
+        if new := [job for job in jobs if not job.result]:
+            outputs = backbone.run(np.array([job.pixels for job in new]))
+            for job, embeddings in zip(new, outputs, strict=True):
+                job.result = pack_regions(embeddings)
+                cache.photos.put(job.digest, job.result)
+        for job in jobs:
+            if isinstance(job.result, InputError):
+                yield job.photo, job.result
+            else:
+                yield job.photo, unpack_regions(job.result, backbone.width, regions).ravel()
+
+
+def embed_texts(backbone: Backbone, texts: Sequence[str], cache: Cache) -> np.ndarray:
+    """Unit embeddings, float32 [texts, width]. Case and the form of accents make no difference."""
+    keys = [unicodedata.normalize("NFC", text).lower().encode(errors="replace") for text in texts]
+    known = {key: packed for key in keys if (packed := cache.texts.get(key))}
+    if new := [key for key in dict.fromkeys(keys) if key not in known]:
+        if announced := len(new) >= _ANNOUNCED_TEXTS:
+            _log.info("Embedding %s new texts, once.", f"{len(new):,}")
+        embeddings = backbone.embed_texts([key.decode() for key in new])
+        progress = tqdm(embeddings, "words", len(new), unit="text", disable=None if announced else True)
+        for key, embedding in zip(new, progress, strict=True):
+            known[key] = embedding.astype("<f4").tobytes()
+            cache.texts.put(key, known[key])
+    rows = [np.frombuffer(known[key], "<f4") for key in keys]
+    return np.array(rows, np.float32).reshape(len(keys), backbone.width)
+
+
+def _batches(jobs: Iterator[_Job], size: int) -> Iterator[list[_Job]]:
+    """Runs of jobs with up to `size` that need the tower."""
+    waiting: list[_Job] = []
+    new = 0
+    for job in jobs:
+        waiting.append(job)
+        new += not job.result
+        if new in (0, size) or len(waiting) == _LONGEST_WAIT:
+            yield waiting
+            waiting, new = [], 0
+    yield waiting
+
+
+def _decoded(backbone: Backbone, photos: Iterable[Path], cache: Cache) -> Iterator[_Job]:
+    """Jobs that have a result, or else pixels. Threads decode the next photos while the tower works."""
+    pool = ThreadPoolExecutor(min(_DECODERS, os.cpu_count() or 1), thread_name_prefix="decode")
+
+    def start(photo: Path) -> _Job:
+        try:
+            # Taken before decoding, so that a photo edited meanwhile is read again next time.
+            job = _Job(photo, _stamp(photo))
+        except InputError as error:
+            return _Job(photo, result=error)
+        if digest := cache.digests.get(job.stamp):
+            job.result = cache.photos.get(digest) or b""
+        if not job.result:
+            job.decoding = pool.submit(_decode, backbone, job)
+        return job
+
+    started = map(start, map(Path, photos))
+    try:
+        ahead = deque(itertools.islice(started, _LOOK_AHEAD))
+        while ahead:
+            job = ahead.popleft()
+            ahead.extend(itertools.islice(started, 1))
+            if job.decoding:
+                job.decoding.result()
+            if job.digest:
+                cache.digests.put(job.stamp, job.digest)
+                job.result = cache.photos.get(job.digest) or b""
+            yield job
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
+
+
+def _stamp(photo: Path) -> bytes:
+    with reading(photo, "a photo"):
+        return b"%d %b" % (_DECODING, file_stamp(photo))
+
+
+def _decode(backbone: Backbone, job: _Job) -> None:
+    try:
+        job.pixels = backbone.decode(job.photo)
+        job.digest = hashlib.blake2b(job.pixels.tobytes(), digest_size=16).digest()
+    except InputError as error:
+        # A fresh error, because the first one's traceback keeps the half-decoded photo in memory.
+        job.result = InputError(str(error))

@@ -1,0 +1,1 @@
+"""timm's plain ResNets: one embedding per photo, and no text side."""
