@@ -13,7 +13,7 @@ from d2ia_tf.data.dataset import Dataset
 from d2ia_tf.data.prepare import Labelling
 from d2ia_tf.data.readers.tag_files import Relations, TaggedImage
 from d2ia_tf.errors import InputError
-from d2ia_tf.photos.decoding import find_photos
+from d2ia_tf.photos.finding import find_photos
 from d2ia_tf.photos.keywords import read_keywords
 
 _log = logging.getLogger(__name__)
@@ -54,7 +54,7 @@ def dataset_of_photos(
 ) -> Dataset:
     """A photo that is missing or cannot be read is named and left out."""
     _check_folder(folder)
-    labelling = replace(labelling, images=_names_on_disk(folder, labelling.images))
+    labelling = replace(labelling, images=names_on_disk(folder, labelling.images))
     photos = [folder / image for image in labelling.images]
     if not any(photo.is_file() for photo in photos):
         raise InputError(f"{folder}: holds none of the tagged images, such as {labelling.images[0]!r}")
@@ -74,7 +74,7 @@ def _check_folder(folder: Path) -> None:
         raise InputError(f"{folder}: no such folder")
 
 
-def _names_on_disk(folder: Path, images: tuple[str, ...]) -> tuple[str, ...]:
+def names_on_disk(folder: Path, images: tuple[str, ...]) -> tuple[str, ...]:
     """A list made on Windows or macOS may differ from the files in its slashes, case or form of accents."""
 
     def loosely(name: str) -> str:

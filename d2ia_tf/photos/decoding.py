@@ -2,10 +2,8 @@
 
 import contextlib
 import io
-import os
 import threading
 import warnings
-from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import pillow_heif
@@ -16,14 +14,10 @@ from d2ia_tf.errors import InputError, reading
 from d2ia_tf.files import PathLike
 from d2ia_tf.limits import MAX_PIXELS
 from d2ia_tf.photos import colour
+from d2ia_tf.photos.finding import find_photos as find_photos
+from d2ia_tf.photos.finding import is_raw
+from d2ia_tf.photos.orientation import sidecar_orientation as sidecar_orientation
 
-RAW_SUFFIXES = frozenset(
-    {".arw", ".cr2", ".cr3", ".dng", ".nef", ".nrw", ".orf", ".pef", ".raf", ".rw2", ".srw"}
-)
-PHOTO_SUFFIXES = RAW_SUFFIXES | {
-    *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".tif", ".tiff"),
-    *(".heic", ".heif", ".hif", ".avif", ".bmp", ".gif"),
-}
 _FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "AVIF", "HEIF", "BMP", "GIF")
 # Synology drives keep thumbnails in the first, and Archive Utility resource forks in the second.
 _SYSTEM_FOLDERS = ("@eaDir", "__MACOSX")
@@ -50,26 +44,6 @@ if Image.MAX_IMAGE_PIXELS is not None:
 warnings.filterwarnings("error", category=Image.DecompressionBombWarning)
 
 
-def find_photos(paths: Iterable[PathLike]) -> Iterator[Path]:
-    """Yields each named file, and the photos under each named folder in the order of their names.
-
-    A missing path raises at the call, before any work is done on the others.
-    """
-    roots = [Path(path) for path in paths]
-    for root in roots:
-        if not root.exists():
-            raise InputError(f"{root}: no such file or folder")
-    return (photo for root in roots for photo in (_walk(root, ()) if root.is_dir() else [root]))
-
-
-def is_photo_name(name: str) -> bool:
-    return not name.startswith(".") and Path(name).suffix.lower() in PHOTO_SUFFIXES
-
-
-def is_raw(path: Path) -> bool:
-    return path.suffix.lower() in RAW_SUFFIXES
-
-
 def open_photo(path: PathLike, shortest_side: int) -> Image.Image:
     """The photo upright and in sRGB, shrunk by a whole factor that leaves both sides `shortest_side` long."""
     path = Path(path)
@@ -92,25 +66,6 @@ def open_header(path: Path) -> Image.Image:
         image.close()
         raise _too_large(path)
     return image
-
-
-def _walk(folder: Path, above: tuple[Path, ...]) -> Iterator[Path]:
-    real = folder.resolve()
-    if real in above:  # A link back to a folder that is being walked.
-        return
-    with reading(folder, "a folder"):
-        try:
-            with os.scandir(folder) as entries:
-                listing = sorted((entry.name, entry.is_dir()) for entry in entries)
-        except PermissionError:
-            # Opening it will fail in turn, so it is named and skipped like a bad photo and the rest go on.
-            yield folder
-            return
-    for name, is_folder in listing:
-        if is_folder and not name.startswith(".") and name not in _SYSTEM_FOLDERS:
-            yield from _walk(folder / name, (*above, real))
-        elif not is_folder and is_photo_name(name):
-            yield folder / name
 
 
 def _too_large(path: Path) -> InputError:

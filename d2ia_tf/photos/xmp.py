@@ -1,62 +1,53 @@
-"""The keyword lists of an XMP packet, read and edited in place so that all else in the packet survives."""
+"""Editing an XMP packet in place.
 
-from collections.abc import Sequence
+Exiv2 reads our packets, but does not write them: it changes namespaces, links and empty items that belong to
+other programs.
+"""
+
+import copy
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from lxml import etree
 
 from d2ia_tf.errors import InputError, reading
-from d2ia_tf.semantics.names import clean_tag
 
-BRANCH = "d2ia"
-
-KeywordPath = tuple[str, ...]
-
-_RDF = "{http://www.w3.org/1999/02/22-rdf-syntax-ns#}"
-_EMPTY_PACKET = b"""<x:xmpmeta xmlns:x="adobe:ns:meta/">
- <rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#">
+_RDF_NAMESPACE = "http://www.w3.org/1999/02/22-rdf-syntax-ns#"
+_RDF = f"{{{_RDF_NAMESPACE}}}"
+_EMPTY_PACKET = f"""<x:xmpmeta xmlns:x="adobe:ns:meta/">
+ <rdf:RDF xmlns:rdf="{_RDF_NAMESPACE}">
  </rdf:RDF>
-</x:xmpmeta>"""
-# XMP cannot escape a separator inside a name, so a look-alike stands in for it.
-_LOOK_ALIKES = {"|": "\N{BROKEN BAR}", "/": "\N{DIVISION SLASH}"}
+</x:xmpmeta>""".encode()
+# Phones keep whole depth maps and sound tracks in a property.
+_MAX_COPIED_TEXT = 65_000
 
 
 @dataclass(frozen=True)
 class Field:
-    """A list property. Where it has a separator, each item is a path from a root down to a keyword."""
+    """A property. `prefix` is Exiv2's, and `container` is Bag or Seq."""
 
     prefix: str
     namespace: str
     name: str
-    separator: str = ""
+    container: str = "Bag"
+
+    @property
+    def key(self) -> str:
+        return f"Xmp.{self.prefix}.{self.name}"
 
     @property
     def tag(self) -> str:
         return f"{{{self.namespace}}}{self.name}"
 
-    def split(self, item: str) -> KeywordPath:
-        names = (
-            name.replace(_LOOK_ALIKES[self.separator], self.separator) for name in item.split(self.separator)
-        )
-        return tuple(filter(None, map(clean_tag, names)))
-
-    def join(self, path: Sequence[str]) -> str:
-        return self.separator.join(
-            name.replace(self.separator, _LOOK_ALIKES[self.separator]) for name in path
-        )
-
-
-FLAT = Field("dc", "http://purl.org/dc/elements/1.1/", "subject")
-LIGHTROOM = Field("lr", "http://ns.adobe.com/lightroom/1.0/", "hierarchicalSubject", "|")
-DIGIKAM = Field("digiKam", "http://www.digikam.org/ns/1.0/", "TagsList", "/")
-
 
 class Packet:
-    def __init__(self, content: bytes, source: object) -> None:
+    def __init__(self, content: bytes = b"", source: object = "XMP") -> None:
         """Empty `content` gives an empty packet. `source` is for messages."""
+        if not content.startswith((b"\xff\xfe", b"\xfe\xff")):  # In UTF-16 a zero byte is no padding.
+            content = content.strip(b"\0 \t\r\n")
         with reading(source, "XMP"):
-            parser = etree.XMLParser(resolve_entities=False)
-            self._root = etree.fromstring(content.rstrip(b"\0").strip() or _EMPTY_PACKET, parser)
+            parser = etree.XMLParser(resolve_entities=False, huge_tree=True)
+            self._root = etree.fromstring(content or _EMPTY_PACKET, parser)
         rdf = next(self._root.iter(f"{_RDF}RDF"), None)
         if rdf is None or self._root.getroottree().docinfo.doctype:
             raise InputError(f"{source}: is XML, but not XMP")
@@ -65,37 +56,41 @@ class Packet:
     def to_bytes(self) -> bytes:
         return etree.tostring(self._root.getroottree(), encoding="utf-8") + b"\n"
 
-    def items(self, field: Field) -> list[str]:
-        """Some writers give a lone keyword as an attribute or as plain text, in place of a list."""
-        found = [description.get(field.tag, "") for description in self._descriptions()]
-        for element in self._properties(field):
-            found += [element.text or "", *map(_text, element.iter(f"{_RDF}li"))]
-        return [item for item in found if item.strip()]
+    def fill_from(self, other: "Packet") -> None:
+        """Copies the properties that this packet lacks."""
+        present = {_plain(tag) for _, tag, _ in self._properties()}
+        copies: dict[etree._Element, etree._Element] = {}
+        for description, tag, element in other._properties():
+            text = description.get(tag) if element is None else element.text
+            if _plain(tag) in present or len(text or "") > _MAX_COPIED_TEXT:
+                continue
+            if description not in copies:
+                copies[description] = self._new_description(description.nsmap)
+            if element is None:
+                copies[description].set(tag, text)
+            else:
+                copies[description].append(copy.deepcopy(element))
 
-    def paths(self) -> list[KeywordPath]:
-        paths = (field.split(item) for field in (LIGHTROOM, DIGIKAM) for item in self.items(field))
-        return list(dict.fromkeys(filter(None, paths)))
-
-    def names_only_under(self, roots: Sequence[str]) -> set[str]:
-        """The keywords that owe their place in the flat list to those branches, and to no other."""
-        paths = self.paths()
-        inside = {name for path in paths if path[0] in roots for name in path}
-        return inside - {name for path in paths if path[0] not in roots for name in path}
+    def remove(self, field: Field) -> None:
+        for description, tag, element in self._find(field):
+            if element is None:
+                del description.attrib[tag]
+            else:
+                description.remove(element)
 
     def set_items(self, field: Field, items: Sequence[str]) -> None:
-        if list(items) == self.items(field):
-            return
-        element, *repeats = self._properties(field) or [self._new_property(field)]
-        for repeat in repeats:
-            repeat.getparent().remove(repeat)
-        for description in self._descriptions():
-            description.attrib.pop(field.tag, None)
+        element = next((element for _, _, element in self._find(field) if element is not None), None)
+        if element is None:
+            self.remove(field)
+            element = self._new_property(field)
         container = next(element.iterchildren(f"{_RDF}Bag", f"{_RDF}Seq"), None)
         if container is None:
             element.clear(keep_tail=True)
-            container = etree.SubElement(element, f"{_RDF}Bag")
+            container = etree.SubElement(element, _RDF + field.container)
+        container.tag = _RDF + field.container
         # An item that stays keeps its element, and with it any language or other qualifier.
         old = {_text(entry): entry for entry in container.findall(f"{_RDF}li")}
+        container.text = None
         for entry in container.findall(f"{_RDF}li"):
             container.remove(entry)
         for item in items:
@@ -105,21 +100,38 @@ class Packet:
                 etree.SubElement(container, f"{_RDF}li").text = item
         etree.indent(element, space=" ", level=3)
 
-    def _descriptions(self) -> list[etree._Element]:
-        return list(self._rdf.iterchildren(f"{_RDF}Description"))
+    def _properties(self) -> Iterator[tuple[etree._Element, str, etree._Element | None]]:
+        """(description, name, element), where a property that is written as an attribute has no element."""
+        for description in self._rdf.iterchildren(etree.Element):
+            for tag in description.attrib:
+                if tag.startswith("{") and not tag.startswith(_RDF):
+                    yield description, tag, None
+            for element in description.iterchildren(etree.Element):
+                yield description, element.tag, element
 
-    def _properties(self, field: Field) -> list[etree._Element]:
-        return [element for description in self._descriptions() for element in description.findall(field.tag)]
+    def _find(self, field: Field) -> list[tuple[etree._Element, str, etree._Element | None]]:
+        return [found for found in self._properties() if _plain(found[1]) == _plain(field.tag)]
+
+    def _new_description(self, namespaces: dict[str, str]) -> etree._Element:
+        # Every description in a packet must be about the same resource.
+        about = next((node.get(f"{_RDF}about", "") for node in self._rdf.iterchildren(etree.Element)), "")
+        description = etree.SubElement(self._rdf, f"{_RDF}Description", {f"{_RDF}about": about}, namespaces)
+        description.text, description.tail = "\n   ", "\n "
+        return description
 
     def _new_property(self, field: Field) -> etree._Element:
-        # Every description in a packet must be about the same resource.
-        about = next((description.get(f"{_RDF}about", "") for description in self._descriptions()), "")
-        description = etree.SubElement(
-            self._rdf, f"{_RDF}Description", {f"{_RDF}about": about}, nsmap={field.prefix: field.namespace}
-        )
+        descriptions = self._rdf.iterchildren(f"{_RDF}Description")
+        description = next((node for node in descriptions if field.namespace in node.nsmap.values()), None)
+        if description is None:
+            description = self._new_description({field.prefix: field.namespace})
         element = etree.SubElement(description, field.tag)
-        description.text, element.tail, description.tail = "\n   ", "\n  ", "\n "
+        element.tail = "\n   "
         return element
+
+
+def _plain(tag: str) -> str:
+    """Writers differ on whether a namespace ends in a slash."""
+    return tag.replace("/}", "}")
 
 
 def _text(entry: etree._Element) -> str:

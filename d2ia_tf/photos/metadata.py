@@ -1,0 +1,179 @@
+"""What Exiv2, the library of digiKam and darktable, reads from a photo or an XMP packet."""
+
+import logging
+import mmap
+import re
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import exiv2
+
+from d2ia_tf.errors import InputError, reading
+from d2ia_tf.photos import oversize
+from d2ia_tf.photos.finding import is_raw
+from d2ia_tf.photos.xmp import Field, Packet
+
+Properties = dict[str, list[str]]  # Exiv2's key of each top-level XMP property, to its items or its one text
+
+OUR_PREFIX, OUR_NAMESPACE = "d2ia", "urn:d2ia-tf:sidecar:1/"
+EXTENSION = Field("xmpNote", "http://ns.adobe.com/xmp/note/", "HasExtendedXMP")
+_PROPERTY = re.compile(r"(Xmp\.[^/\[]+)(\[\d+\])?")
+_CONTROLS = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+# A sidecar hides these, and IPTC's texts. Dates, places and exposure are still read from the photo.
+_HIDDEN_EXIF = (
+    "Image.ImageDescription",
+    "Image.Artist",
+    "Image.Copyright",
+    "Photo.UserComment",
+    "Image.Rating",
+)
+_IPTC_KEYWORDS = "Iptc.Application2.Keywords"
+_IPTC_KEYWORD_BYTES = 64
+
+_turn = threading.RLock()  # Exiv2's XMP toolkit has tables that all threads share.
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Embedded:
+    """All that a photo holds."""
+
+    packets: list[Packet] = field(default_factory=list)  # its XMP, in one or two parts
+    properties: Properties = field(default_factory=dict)
+    keywords: list[str] = field(default_factory=list)  # those of IPTC and EXIF
+    texts: dict[str, str] = field(default_factory=dict)  # captions, credits and stars, by EXIF key
+    iptc: list[tuple[str, str]] = field(default_factory=list)
+
+    def as_one_packet(self) -> Packet:
+        """Its XMP, with the EXIF and IPTC fields that XMP does not restate."""
+        merged = Packet()
+        for packet in [*self.packets, self._converted()]:
+            merged.fill_from(packet)
+        merged.remove(EXTENSION)
+        return merged
+
+    def _converted(self) -> Packet:
+        if not self.texts and not self.iptc:
+            return Packet()
+        with _exiv2():
+            sidecar = exiv2.ImageFactory.create(exiv2.ImageType.xmp)
+            exif, iptc = sidecar.exifData(), sidecar.iptcData()
+            for key, text in self.texts.items():
+                exif[key] = text
+            for key, text in self.iptc:
+                iptc.add(exiv2.IptcKey(key), exiv2.StringValue(text))
+            sidecar.writeMetadata()
+            return Packet(bytes(sidecar.data()))
+
+
+def read_properties(packet: Packet, source: object) -> Properties:
+    properties: Properties = {}
+    with reading(source, "XMP"), _exiv2():
+        holder = exiv2.ImageFactory.create(exiv2.ImageType.xmp)
+        holder.setXmpPacket(packet.to_bytes().decode())
+        for datum in holder.xmpData():
+            if match := _PROPERTY.fullmatch(datum.key()):
+                items, value = properties.setdefault(match[1], []), datum.value()
+                if isinstance(value, exiv2.XmpArrayValue):
+                    items += [value.toString(index) for index in range(value.count())]
+                elif value.xmpArrayType() == exiv2.XmpValue.XmpArrayType.xaNone:
+                    items.append(value.toString())
+    return properties
+
+
+def read_embedded(photo: Path) -> Embedded:
+    with reading(photo, "a photo with metadata"), _exiv2():
+        image = _open(photo)
+        if image is None:
+            return Embedded()
+        content = image.xmpData().xmpPacket() or image.xmpPacket()
+        packets, properties = _read_xmp(photo, _raw(content), image.mimeType() == "image/jpeg")
+        keywords, iptc = _read_iptc(image.iptcData(), properties.get("Xmp.dc.subject", []))
+        exif = image.exifData()
+        if "Exif.Image.XPKeywords" in exif:
+            keywords += _unicode(_raw(exif["Exif.Image.XPKeywords"].print())).split(";")
+        keys = (f"Exif.{name}" for name in _HIDDEN_EXIF)
+        texts = {key: text for key in keys if key in exif and (text := _exif_text(exif[key]))}
+        return Embedded(packets, properties, keywords, texts, iptc)
+
+
+@contextmanager
+def _exiv2() -> Iterator[None]:
+    """Exiv2 would print a line, without the file's name, for each oddity in a maker's notes."""
+    with _turn:
+        level = exiv2.LogMsg.level()
+        exiv2.LogMsg.setLevel(exiv2.LogMsg.Level.mute)
+        try:
+            exiv2.XmpProperties.registerNs(OUR_NAMESPACE, OUR_PREFIX)
+            yield
+        finally:
+            exiv2.LogMsg.setLevel(level)
+
+
+def _open(photo: Path) -> exiv2.Image | None:
+    """From memory, since Exiv2 takes some names for addresses, and cannot open others on Windows."""
+    with photo.open("rb") as file:
+        content = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+    if is_raw(photo) and exiv2.ImageFactory.getType(content) == exiv2.ImageType.none:
+        return None  # Editors keep the keywords of such a file in its sidecar.
+    image = exiv2.ImageFactory.open(content)
+    try:
+        image.readMetadata()
+    except exiv2.Exiv2Error:
+        if content[:8] != oversize.PNG_SIGNATURE:
+            raise
+        image = exiv2.ImageFactory.open(oversize.png_with_plain_text(photo))
+        image.readMetadata()
+    return image
+
+
+def _read_xmp(photo: Path, content: bytes, is_jpeg: bool) -> tuple[list[Packet], Properties]:
+    packets: list[Packet] = []
+    properties: Properties = {}
+    try:
+        if content:
+            properties = read_properties(packet := Packet(content, photo), photo)
+            packets.append(packet)
+        if is_jpeg and (digest := properties.get(EXTENSION.key)):
+            packet = Packet(oversize.extended_xmp(photo, digest[0]), photo)
+            properties = read_properties(packet, photo) | properties
+            packets.append(packet)
+    except InputError as error:
+        _log.warning("Ignored the damaged XMP inside %s", error)
+    return packets, properties
+
+
+def _read_iptc(data: exiv2.IptcData, xmp_keywords: list[str]) -> tuple[list[str], list[tuple[str, str]]]:
+    """The keywords, without the copies of XMP's that editors cut at 64 bytes; and the other texts."""
+    cut = {keyword.encode()[:_IPTC_KEYWORD_BYTES] for keyword in xmp_keywords}
+    keywords, texts = [], []
+    for datum in data:
+        if datum.typeId() == exiv2.TypeId.string and datum.recordName() == "Application2":
+            raw = _raw(datum.toString()).rstrip(b"\0")
+            text = _unicode(raw, data.detectCharset() == "UTF-8")
+            if datum.key() != _IPTC_KEYWORDS:
+                texts.append((datum.key(), text))
+            elif raw not in cut:
+                keywords.append(text)
+    return keywords, [(key, text) for key, text in texts if text]
+
+
+def _exif_text(datum: exiv2.Exifdatum) -> str:
+    value = datum.value()
+    return _unicode(_raw(value.comment() if isinstance(value, exiv2.CommentValue) else datum.toString()))
+
+
+def _raw(text: str) -> bytes:
+    return text.encode(errors="surrogateescape")
+
+
+def _unicode(raw: bytes, is_utf8: bool = False) -> str:
+    """EXIF and most IPTC blocks name no character set. Programs wrote UTF-8 into them, or Windows-1252."""
+    try:
+        text = raw.decode(errors="ignore" if is_utf8 else "strict")
+    except UnicodeDecodeError:
+        text = raw.decode("cp1252", errors="replace")
+    return _CONTROLS.sub(" ", text).strip()
