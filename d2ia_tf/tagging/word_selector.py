@@ -1,0 +1,69 @@
+"""The selector of the taggers that work from words."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import keras
+import numpy as np
+import tensorflow as tf
+from scipy import sparse
+
+from d2ia_tf.semantics.hierarchy import LAYER_DECAY, incidence
+from d2ia_tf.semantics.vocabulary import Vocabulary
+from d2ia_tf.tagging.best_subsets import BestSubsets, among
+from d2ia_tf.tagging.subset_search import Candidates
+
+
+@keras.saving.register_keras_serializable(package="d2ia_tf")
+class WordSubsets(BestSubsets):
+    """Needs only a scorer's probabilities, and chooses no tag whose probability is below `floor`.
+
+    `alike` are pairs of tags that say the same, and are kept apart as synonyms are; unlike synonyms they do
+    not chain. With `specific`, a tag gives way to its descendants as far as they apply, as semantic F1 asks.
+    """
+
+    saved_arguments = ("diversity", "hidden", "floor", "alike", "specific")
+    fewest_candidates = 24
+
+    def __init__(
+        self,
+        vocabulary: Vocabulary,
+        diversity: float = 0.3,
+        hidden: Iterable[int] = (),
+        floor: float = 0.15,
+        alike: Iterable[Sequence[int]] = (),
+        specific: bool = True,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(vocabulary, diversity, hidden, **kwargs)
+        self.floor, self.specific = floor, specific
+        self._alike = np.array(list(alike), np.int32).reshape(-1, 2)  # Keras would track each pair of a list
+
+    @property
+    def alike(self) -> list[list[int]]:
+        return self._alike.tolist()
+
+    def candidates(
+        self, scorer: Any, features: tf.Tensor, size: int, banned: tf.Tensor | None
+    ) -> tuple[tf.Tensor, Candidates]:
+        probabilities = scorer.probability(features)
+        tags, usable = self.best_tags(probabilities, size, banned)
+        score = tf.gather(probabilities, tags, batch_dims=1)
+        usable &= score >= self.floor
+        score *= tf.cast(usable, tf.float32)
+        if self.specific:
+            score = self._path_scores(tags, score)
+        true_paths = tf.maximum(tf.reduce_sum(score, axis=1), 1)
+        implies = among(tags, self.vocabulary.implications + self._alike_table())
+        return tags, Candidates(score, tf.ones_like(score), true_paths, implies, usable)
+
+    def _path_scores(self, tags: tf.Tensor, probabilities: tf.Tensor) -> tf.Tensor:
+        """A tag scores 1 where no descendant of it applies, and its weight on their path where one does."""
+        descendants = np.maximum(self.vocabulary.ancestor_table.sum(axis=0), 1)
+        weights = tf.gather((LAYER_DECAY / descendants).astype(np.float32), tags)
+        below = tf.reduce_max(probabilities[:, :, None] * among(tags, self.vocabulary.ancestor_table), axis=1)
+        return probabilities - (1 - weights) * tf.minimum(probabilities, below)
+
+    def _alike_table(self) -> sparse.csr_array:
+        pairs = incidence(self.alike, len(self.vocabulary))
+        return sparse.csr_array(pairs.T @ pairs)
