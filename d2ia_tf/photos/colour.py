@@ -31,24 +31,30 @@ def to_srgb(image: Image.Image, icc_profile: bytes | None) -> Image.Image:
     return shown if alpha is None else Image.composite(shown, Image.new("RGB", shown.size, "white"), alpha)
 
 
+def to_levels(samples: np.ndarray, white: float) -> np.ndarray:
+    return np.nan_to_num(samples.astype(np.float32) * (255 / white)).clip(0, 255).round().astype(np.uint8)
+
+
+def float_white(bright: float, usual: tuple[int, ...] = (1, 255, 65535)) -> float:
+    """32-bit files state no range, so take the first usual one that holds `bright`, with room to spare."""
+    return next((white for white in usual if bright <= 2 * white), 2**31)
+
+
 def _scale_deep_grey(image: Image.Image) -> Image.Image:
     """Pillow's `convert` clips at 255, which turns a 16-bit photo white. Strips keep a scan's memory low."""
     white = _white_level(image)
     grey = Image.new("L", image.size)
     for top in range(0, image.height, _STRIP_ROWS):
         strip = np.asarray(image.crop((0, top, image.width, min(top + _STRIP_ROWS, image.height))))
-        levels = np.nan_to_num(strip.astype(np.float32) * (255 / white)).clip(0, 255)
-        grey.paste(Image.fromarray(levels.round().astype(np.uint8)), (0, top))
+        grey.paste(Image.fromarray(to_levels(strip, white)), (0, top))
     return grey
 
 
 def _white_level(image: Image.Image) -> float:
     if image.mode.startswith("I;16"):
         return 65535
-    # 32-bit files state no range, so take the first usual one that holds the values, with room for overshoot.
-    usual = (1, 255, 65535) if image.mode == "F" else (65535,)
     brightest = np.max(image.getextrema())
-    return next((white for white in usual if brightest <= 2 * white), 2**31)
+    return float_white(brightest) if image.mode == "F" else float_white(brightest, (65535,))
 
 
 @functools.lru_cache(maxsize=16)

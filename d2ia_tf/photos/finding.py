@@ -20,8 +20,8 @@ RAW_SUFFIXES = _suffixes(
 )
 PHOTO_SUFFIXES = RAW_SUFFIXES | _suffixes("jpg jpeg jpe jfif png webp tif tiff heic heif hif avif bmp gif")
 _UNREAD_SUFFIXES = _suffixes(
-    "jxl jxr wdp jp2 j2k jpf jpx jps mpo psd psb xcf kra ora afphoto exr hdr tga pcx pcd pbm pgm ppm pnm pfm qoi "
-    "bpg dds fits svg eps raw x3f fff gpr ori cap eip k25 dcs mdc bay ari insp "
+    "jxl jxr wdp jp2 j2k jpf jpx jps mpo psd psb xcf kra ora afphoto exr hdr tga pcx pcd pbm pgm ppm pnm "
+    "pfm qoi bpg dds fits svg eps raw x3f fff gpr ori cap eip k25 dcs mdc bay ari insp "
     "3gp avi m2ts m4v mkv mov mp4 mpeg mpg mts webm wmv"
 )
 # The bins, snapshots and thumbnails of Synology, QNAP, Samba, Windows and macOS.
@@ -52,6 +52,11 @@ def is_photo_name(name: str) -> bool:
 
 def is_raw(path: Path) -> bool:
     return path.suffix.lower() in RAW_SUFFIXES
+
+
+def is_file(path: PathLike) -> bool:
+    """Unlike `Path.is_file`, false for a name that is too long."""
+    return os.path.isfile(path)  # noqa: PTH113
 
 
 class _Walk:

@@ -8,7 +8,7 @@ from lxml import etree
 
 from d2ia_tf.photos.metadata import Properties
 from d2ia_tf.photos.xmp import Field, Packet
-from d2ia_tf.semantics.names import SEPARATOR, TagSet, is_under, leaf_of, names_in
+from d2ia_tf.semantics.names import SEPARATOR, TagSet, is_path, is_under, leaf_of, names_in, split_path
 
 BRANCH = "d2ia"
 
@@ -53,16 +53,16 @@ class KeywordLists:
         self.fields = [field for field in (FLAT, *TREES) if field.key in properties]
 
     def tags(self, earlier: Iterable[str] = ()) -> TagSet:
-        """The keywords of all lists. A flat name that only repeats part of a path, even an `earlier` one, is none."""
+        """Those of all lists, but for flat names that only repeat part of a path, or of an `earlier` one."""
         paths = TagSet(tag for tree in self._trees.values() for tag in tree) | self._acdsee()
-        paths |= (self._flat_tag(item) for item in self._flat if SEPARATOR in self._flat_tag(item))
+        paths |= filter(is_path, self._flat_tags)
         flat = TagSet(self._flat)
         repeated: list[str] = []
-        for path in paths | (tag for tag in earlier if SEPARATOR in tag):
+        for path in paths | filter(is_path, earlier):
             names = names_in(path)
             # A manager lists either all the names of a path or only the last.
             repeated += names if is_own(path) or names[0] in flat else names[-1:]
-        return paths | (TagSet(map(self._flat_tag, self._flat)) - repeated)
+        return paths | (self._flat_tags - repeated)
 
     def holds(self, field: Field, tag: str) -> bool:
         if field == FLAT:
@@ -70,7 +70,7 @@ class KeywordLists:
         return tag in self._trees[field]
 
     def update(self, packet: Packet, *, keep: TagSet, add: TagSet, drop: TagSet) -> list[Field]:
-        """Puts `keep` and `add` into every list, takes `drop` out, and leaves other items as they are spelled."""
+        """Puts `keep` and `add` into every list, takes `drop` out, and leaves other items as they are."""
         # A manager reads only the first list that it finds, so each must be whole.
         trees = [field for field in TREES if field == LIGHTROOM or field in self.fields]
         for field in trees:
@@ -82,7 +82,7 @@ class KeywordLists:
         unneeded = (drop | (name for tag in drop for name in names_in(tag))) - needed
         items = [item for item in self._items(FLAT) if self._flat_tag(item) not in unneeded]
         present = TagSet(map(self._flat_tag, items))
-        leaves = TagSet(tag.rpartition(SEPARATOR)[2] for tag in (keep | add) - present) - present
+        leaves = TagSet(split_path(tag)[-1] for tag in (keep | add) - present) - present
         packet.set_items(FLAT, items + list(leaves))
         return [FLAT, *trees]
 

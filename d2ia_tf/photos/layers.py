@@ -1,7 +1,7 @@
 """A photo's keywords lie in layers: the photo itself, `photo.xmp`, then `photo.jpg.xmp`.
 
-A sidecar's keywords stand in for the photo's, so one that the person deleted there stays deleted. Once we have
-written to a sidecar, its record also shows what has changed since in the layers below, and in each of its lists.
+A sidecar's keywords stand in for the photo's, so one that the person deleted there stays deleted. Once we
+have written to a sidecar, its record also shows what has changed since, in its lists and in the layers below.
 """
 
 from dataclasses import dataclass, field
@@ -14,7 +14,7 @@ from d2ia_tf.photos.metadata import Embedded, read_embedded, read_properties
 from d2ia_tf.photos.sidecar_files import belongs_to, existing_sidecars
 from d2ia_tf.photos.sidecar_record import SidecarRecord
 from d2ia_tf.photos.xmp import Packet
-from d2ia_tf.semantics.names import SEPARATOR, TagSet, leaf_of, lineage
+from d2ia_tf.semantics.names import TagSet, is_path, leaf_of, lineage
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ class Sidecar:
         return TagSet(
             tag
             for tag in self.record.written
-            if not all(self.lists.holds(one, tag) for one in ([FLAT, *trees] if SEPARATOR in tag else [FLAT]))
+            if not all(self.lists.holds(one, tag) for one in ([FLAT, *trees] if is_path(tag) else [FLAT]))
         )
 
     @cached_property
@@ -55,7 +55,7 @@ class Sidecar:
             return TagSet()
         gone = self.record.inherited - self.below.tags
         if suggestions_among(self.below.tags - self.record.inherited):
-            # Our suggestions have since been copied into the photo, so those that it lacks were deleted there.
+            # Our suggestions have since been copied into the photo, so any that it lacks was deleted there.
             gone |= self.record.written - outside_branch(self.record.written) - self.below.tags
         return gone
 

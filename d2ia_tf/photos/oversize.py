@@ -35,11 +35,12 @@ def png_with_plain_text(path: Path) -> bytes:
             body = b"tEXt" + name + b"\0" + _inflate(rest[1:], room)
         else:
             *labels, text = rest[2:].split(b"\0", 2)
-            body = b"iTXt" + b"\0".join([name, b"\0", *labels, _inflate(text, room) if rest[0] else text])
+            text = text if rest.startswith(b"\0") else _inflate(text, room)
+            body = b"iTXt" + b"\0".join([name, b"\0", *labels, text])
         if (room := room - len(body)) <= 0:
             raise InputError(f"{path}: has more than {MAX_PNG_TEXT_BYTES:,} bytes of metadata, the limit")
         chunks += [struct.pack(">I", len(body) - 4), body, struct.pack(">I", zlib.crc32(body))]
-    return b"".join(chunks)
+    return b"".join([*chunks, content[start:]])
 
 
 def extended_xmp(jpeg: Path, digest: str) -> bytes:
@@ -52,4 +53,7 @@ def extended_xmp(jpeg: Path, digest: str) -> bytes:
 
 
 def _inflate(deflated: bytes, limit: int) -> bytes:
-    return zlib.decompressobj().decompress(deflated, limit + 1)
+    try:
+        return zlib.decompressobj().decompress(deflated, limit + 1)
+    except zlib.error:  # A viewer shows the picture all the same.
+        return b""

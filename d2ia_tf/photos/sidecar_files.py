@@ -1,9 +1,8 @@
 """Where a photo's sidecars are."""
 
-import os
 from pathlib import Path
 
-from d2ia_tf.photos.finding import PHOTO_SUFFIXES, is_raw
+from d2ia_tf.photos.finding import PHOTO_SUFFIXES, is_file, is_raw
 
 _ALL_CASES = {case for suffix in PHOTO_SUFFIXES for case in (suffix, suffix.upper(), suffix.title())}
 
@@ -24,15 +23,10 @@ def belongs_to(sidecar: Path, photo: Path) -> bool:
     if sidecar.stem == photo.name:
         return True
     stem = str(photo.with_suffix(""))
-    namesakes = (Path(stem + suffix) for suffix in ("", *_ALL_CASES) if _is_file(stem + suffix))
+    namesakes = (Path(stem + suffix) for suffix in ("", *_ALL_CASES) if is_file(stem + suffix))
     return all(is_raw(photo) and not is_raw(other) for other in namesakes if not other.samefile(photo))
 
 
 def _existing(photo: Path, stem: str) -> Path | None:
     start = str(photo).removesuffix(photo.name) + stem
-    return next((Path(name) for name in (f"{start}.xmp", f"{start}.XMP") if _is_file(name)), None)
-
-
-def _is_file(name: str) -> bool:
-    """Unlike `Path.is_file`, false for a name that is too long."""
-    return os.path.isfile(name)  # noqa: PTH113
+    return next((Path(name) for name in (f"{start}.xmp", f"{start}.XMP") if is_file(name)), None)

@@ -67,7 +67,7 @@ class SidecarWriter:
         reject: Iterable[str] = (),
         undo: Iterable[str] = (),
     ) -> Path:
-        """An accepted tag becomes the person's keyword, a rejected one never returns, and `undo` forgets either.
+        """An accepted tag becomes a keyword, a rejected one never returns, and `undo` forgets either.
 
         A keyword that the person gave in any other way is never removed. Whatever the naming, a photo
         that has a sidecar gets no second one.

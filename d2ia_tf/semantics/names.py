@@ -1,13 +1,15 @@
-"""When two spellings are one tag. A keyword with parents is named by its whole path: `Places|USA|New York`."""
+"""When two spellings are one tag. A keyword with parents is named by its path: `Places|USA|New York`."""
 
 import functools
 import itertools
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator, Set
 from typing import Any, Self
 
 SEPARATOR = "|"
+_NAME = re.compile(r"(?:\[[^\[\]]*\]|\([^()]*\)|[^|])+")  # A bar inside brackets is text.
 
 
 def clean_tag(text: str) -> str:
@@ -15,9 +17,18 @@ def clean_tag(text: str) -> str:
     return _tidy(text).lower()
 
 
+def split_path(tag: str) -> list[str]:
+    """Its names exactly as they are written."""
+    return _NAME.findall(tag) if SEPARATOR in tag else [tag]
+
+
 def names_in(tag: str) -> list[str]:
     """From the root down, in their own case."""
-    return [name for name in map(_tidy, tag.split(SEPARATOR)) if name]
+    return [name for name in map(_tidy, split_path(tag)) if name]
+
+
+def is_path(tag: str) -> bool:
+    return len(names_in(tag)) > 1
 
 
 def tidy_tag(text: str) -> str:
@@ -114,7 +125,7 @@ class TagSet(Set[str]):
     def _by_ending(self) -> dict[str, list[str]]:
         endings: dict[str, list[str]] = {}
         for key, tag in self._by_key.items():
-            names = key.split(SEPARATOR)
+            names = split_path(key)
             for start in range(1, len(names)):
                 endings.setdefault(SEPARATOR.join(names[start:]), []).append(tag)
         return endings

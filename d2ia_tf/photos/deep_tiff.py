@@ -1,0 +1,47 @@
+"""TIFFs that Pillow does not read, such as the floating-point colour that raw editors export."""
+
+from pathlib import Path
+
+import numpy as np
+import tifffile
+from PIL import ExifTags, Image
+
+from d2ia_tf.errors import InputError
+from d2ia_tf.photos import colour
+from d2ia_tf.photos.headers import check_size
+
+_STRIP_ROWS = 256
+_CHANNELS = {tifffile.PHOTOMETRIC.MINISBLACK: 1, tifffile.PHOTOMETRIC.RGB: 3}
+_ALPHAS = (tifffile.EXTRASAMPLE.ASSOCALPHA, tifffile.EXTRASAMPLE.UNASSALPHA)
+
+
+def open_deep_tiff(path: Path) -> Image.Image:
+    """Its first page in 8 bits, with its profile and orientation noted but not applied."""
+    with tifffile.TiffFile(path) as file:
+        page = file.pages.first
+        check_size(path, page.imagewidth, page.imagelength)
+        if page.photometric not in _CHANNELS or page.samplesperpixel > 4 or page.imagedepth > 1:
+            raise InputError(f"{path}: is a kind of TIFF that cannot be read; save it as RGB or grey")
+        samples = page.asarray()
+        if page.axes.startswith("S"):
+            samples = np.moveaxis(samples, 0, -1)
+        samples, colours = np.atleast_3d(samples), _CHANNELS[page.photometric]
+        has_alpha = bool(page.extrasamples) and page.extrasamples[0] in _ALPHAS
+        levels = _to_levels(samples[..., : colours + has_alpha], colours, page.bitspersample)
+        image = Image.fromarray(levels[..., 0] if levels.shape[2] == 1 else levels)
+        image.info["icc_profile"] = page.iccprofile
+        image.getexif()[ExifTags.Base.Orientation] = int(page.tags.valueof("Orientation", 1))
+        return image
+
+
+def _to_levels(samples: np.ndarray, colours: int, bits: int) -> np.ndarray:
+    if samples.dtype.kind == "f":
+        # Highlights may lie far above white, so the brightest few do not choose the range.
+        sparse = np.nan_to_num(samples[::4, ::4, :colours].astype(np.float32))
+        white = colour.float_white(float(np.quantile(sparse, 0.75)))
+    else:
+        white = 2 ** (bits - (samples.dtype.kind == "i")) - 1
+    levels = np.empty(samples.shape, np.uint8)
+    for top in range(0, len(samples), _STRIP_ROWS):
+        levels[top : top + _STRIP_ROWS] = colour.to_levels(samples[top : top + _STRIP_ROWS], white)
+    return levels
