@@ -1,7 +1,7 @@
 """d2ia prepare --tags=CSV (--features=FILE | --images=DIR) --out=FILE.h5
 
 Makes one file of features, labels, splits and vocabulary. With --images and no --tags, each photo's own
-keywords are its tags, and hierarchical keywords are the hierarchy.
+keywords are its tags. A keyword such as Animals|Cat brings its parents, and --hierarchy adds to those.
 """
 
 from pathlib import Path
@@ -20,18 +20,22 @@ if TYPE_CHECKING:
 
 def define(flags: absl_flags.FlagValues) -> None:
     common_flags.define_path(
-        flags, "tags", "CSV with image, tags (separated by ;) and optionally split, group"
+        flags, "tags", "CSV with image, tags (separated by ;) and optionally split, group, person"
     )
     common_flags.define_path(flags, "features", ".npy, .mat or delimited text, with a row for each of --tags")
     common_flags.define_path(flags, "images", "the folder of the photos")
-    common_flags.define_path(flags, "hierarchy", "CSV with tag, relation (parent or synonym), other")
+    common_flags.define_path(
+        flags, "hierarchy", "CSV with tag, relation (parent or synonym), other; or Lightroom's keyword list"
+    )
     common_flags.define_path(
         flags, "embeddings", "GloVe text; by default tag vectors come from co-occurrence"
     )
     absl_flags.DEFINE_integer(
         "min-count", 0, "drop tags that fewer training images have", 0, flag_values=flags
     )
-    absl_flags.DEFINE_string("backbone", None, "a timm ResNet on the Hugging Face hub, or its folder", flags)
+    absl_flags.DEFINE_string(
+        "backbone", None, "a timm ResNet or SigLIP 2 on the Hugging Face hub, or its folder", flags
+    )
     absl_flags.DEFINE_integer("image-size", None, "the side of the backbone's input", 32, 1024, flags)
     absl_flags.DEFINE_integer("width", 512, "the features to keep by PCA; 0 keeps all", 0, flag_values=flags)
     common_flags.define_path(
@@ -44,18 +48,20 @@ def run(options: SimpleNamespace, arguments: list[str]) -> None:
     from d2ia_tf.data.photo_dataset import dataset_of_photos, read_keyword_table
     from d2ia_tf.data.prepare import label_images
     from d2ia_tf.data.readers.features import read_features
-    from d2ia_tf.data.readers.tag_files import Relations, read_hierarchy, read_tags
+    from d2ia_tf.data.readers.tag_files import read_hierarchy, read_tags, tree_of
 
     common_flags.require(options, "out", *["tags"] * (options.features is not None))
     if (options.features is None) == (options.images is None):
         raise InputError("give either --features or --images")
     if options.out.suffix.lower() not in (".h5", ".hdf5"):
         raise InputError(f"{options.out}: a data set's file name must end in .h5")
-    table, relations = (
-        (read_tags(options.tags), Relations()) if options.tags else read_keyword_table(options.images)
-    )
+    if options.tags:
+        table = read_tags(options.tags)
+        relations = tree_of(table, options.tags)
+    else:
+        table, relations = read_keyword_table(options.images)
     if options.hierarchy:
-        relations = read_hierarchy(options.hierarchy, {tag for row in table for tag in row.tags})
+        relations |= read_hierarchy(options.hierarchy, {tag for row in table for tag in row.tags})
     labelling = label_images(table, relations, options.embeddings, options.min_count)
     if options.features:
         features = read_features(options.features)

@@ -1,9 +1,9 @@
 """From a folder of photos to a `Dataset`."""
 
 import logging
-import unicodedata
+import os
 from dataclasses import replace
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from tqdm import tqdm
 
@@ -11,36 +11,44 @@ from d2ia_tf.backbones.extraction import extract_features
 from d2ia_tf.backbones.pretrained import DEFAULT_BACKBONE
 from d2ia_tf.data.dataset import Dataset
 from d2ia_tf.data.prepare import Labelling
-from d2ia_tf.data.readers.tag_files import Relations, TaggedImage
+from d2ia_tf.data.readers.tag_files import Relations, TaggedImage, plain_path, tree_of
 from d2ia_tf.errors import InputError
-from d2ia_tf.photos.finding import find_photos
+from d2ia_tf.photos.finding import find_photos, is_file
 from d2ia_tf.photos.keywords import read_keywords
+from d2ia_tf.semantics.names import common_spellings, lineage, tag_key
 
 _log = logging.getLogger(__name__)
 
 
 def read_keyword_table(folder: Path) -> tuple[list[TaggedImage], Relations]:
-    """The photos that have keywords, and the hierarchy of their hierarchical ones."""
+    """The photos that have keywords, each keyword in its most used spelling, and the tree of their paths."""
     _check_folder(folder)
-    edges: set[tuple[str, str]] = set()
-    table, untagged = [], 0
+    given: dict[Path, tuple[str, tuple[str, ...]]] = {}
+    untagged = 0
     for photo in tqdm(find_photos([folder]), "keywords", unit="photo", disable=None):
         try:
-            keywords = read_keywords(photo)
+            assigned = read_keywords(photo).assigned
         except InputError as error:
             _log.warning("Skipped %s", error)
             continue
-        if keywords.tags:
-            table.append(TaggedImage(photo.relative_to(folder).as_posix(), tuple(sorted(keywords.tags))))
-        untagged += not keywords.tags
-        edges.update(keywords.edges)
+        if assigned:
+            # A photo that links reach twice would be in two splits.
+            given.setdefault(photo.resolve(), (photo.relative_to(folder).as_posix(), assigned))
+        untagged += not assigned
+    spellings = common_spellings(tag for _, tags in given.values() for tag in tags)
+    table = [
+        TaggedImage(
+            image, tuple(sorted({spellings[tag_key(upper)] for tag in tags for upper in lineage(tag)}))
+        )
+        for image, tags in given.values()
+    ]
     if not table:
         raise InputError(
             f"{folder}: none of its {untagged:,} photos has keywords; give their tags with --tags"
         )
     if untagged:
         _log.info("Leaving out %d photos that have no keywords.", untagged)
-    return table, Relations(f"the keywords in {folder}", sorted(edges))
+    return table, tree_of(table, f"the keywords in {folder}")
 
 
 def dataset_of_photos(
@@ -75,15 +83,32 @@ def _check_folder(folder: Path) -> None:
 
 
 def names_on_disk(folder: Path, images: tuple[str, ...]) -> tuple[str, ...]:
-    """A list made on Windows or macOS may differ from the files in its slashes, case or form of accents."""
+    """Each as a path from the folder. It may differ in case, or lead to the folder first, as `tag`'s do."""
+    found = {image: _exact_name(folder, image) for image in images}
+    if missing := [image for image, name in found.items() if name is None]:
+        alike: dict[str, list[str]] = {}
+        for photo in find_photos([folder], quiet=True):
+            name = photo.relative_to(folder).as_posix()
+            alike.setdefault(plain_path(name).casefold(), []).append(name)
+        root = plain_path(folder.resolve().name).casefold()
+        for image in missing:
+            parts = PurePosixPath(plain_path(image).casefold()).parts
+            tails = ("/".join(parts[at:]) for at in range(len(parts)) if not at or parts[at - 1] == root)
+            found[image] = next((alike[tail][0] for tail in tails if len(alike.get(tail, [])) == 1), None)
+    first: dict[tuple[int, str], str] = {}
+    for image, name in found.items():
+        if name is not None:
+            real = (folder / name).resolve()
+            if (same := first.setdefault((real.stat().st_ino, str(real).casefold()), image)) != image:
+                raise InputError(f"{folder}: {image!r} is a duplicate of {same!r}; give the photo one row")
+    return tuple(found[image] or image for image in images)
 
-    def loosely(name: str) -> str:
-        return unicodedata.normalize("NFC", name).replace("\\", "/").casefold()
 
-    missing = {image for image in images if not (folder / image).exists()}
-    alike: dict[str, list[str]] = {}
-    for photo in find_photos([folder] if missing else []):
-        name = photo.relative_to(folder).as_posix()
-        alike.setdefault(loosely(name), []).append(name)
-    found = {image: names[0] for image in missing if len(names := alike.get(loosely(image), [])) == 1}
-    return tuple(found.get(image, image) for image in images)
+def _exact_name(folder: Path, image: str) -> str | None:
+    if not Path(image).is_absolute() and ".." not in Path(image).parts and is_file(folder / image):
+        return image
+    for path in (folder / image, Path(image)):
+        real = Path(os.path.realpath(path.parent), path.name)
+        if is_file(real) and real.is_relative_to(folder.resolve()):
+            return real.relative_to(folder.resolve()).as_posix()
+    return image if is_file(folder / image) else None

@@ -32,7 +32,10 @@ def _cells(record: Record, subsets: int) -> list[str]:
     scores = [f"{record['scores'][tag]:.4f}" for tag in record["ensemble"]]
     lists = [record["ensemble"], scores, *record["subsets"], *[[]] * (subsets - len(record["subsets"]))]
     # Each tag, since a spreadsheet that splits at semicolons makes each a cell.
-    return [as_text(str(record["image"])), *(";".join(map(as_text, items)) for items in lists)]
+    tags, *others = (";".join(map(as_text, items)) for items in lists)
+    # A last semicolon tells `prepare` that a comma or a bar is part of a tag, and separates none.
+    is_doubtful = "," in tags or ("|" in tags and ";" not in tags)
+    return [as_text(str(record["image"])), tags + ";" * is_doubtful, *others]
 
 
 def _lines(record: Record) -> list[str]:

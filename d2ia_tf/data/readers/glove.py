@@ -6,9 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
+from d2ia_tf.data.readers.file_kinds import kind_of
 from d2ia_tf.errors import InputError, reading
 from d2ia_tf.files import PathLike
-from d2ia_tf.semantics.names import clean_tag
+from d2ia_tf.semantics.names import clean_tag, leaf_of
 
 
 def read_tag_vectors(path: PathLike, tags: Sequence[str]) -> tuple[np.ndarray, list[str]]:
@@ -16,18 +17,21 @@ def read_tag_vectors(path: PathLike, tags: Sequence[str]) -> tuple[np.ndarray, l
 
     Such a tag gets the mean of its words' vectors, or zeros if none of them is there.
     """
-    words = {tag: re.findall(r"\w+", tag.replace("_", " ")) for tag in tags}
-    found = _read_words(path, set(tags).union(*words.values()))
+    names = [clean_tag(leaf_of(tag)) for tag in tags]
+    words = {name: re.findall(r"\w+", name.replace("_", " ")) for name in names}
+    found = _read_words(path, set(names).union(*words.values()))
     if not found:
         raise InputError(f"{path}: has a vector for none of the tags; each line is a word and its numbers")
     vectors = np.zeros((len(tags), len(next(iter(found.values())))))
-    for vector, tag in zip(vectors, tags, strict=True):
-        if known := [found[word] for word in ([tag] if tag in found else words[tag]) if word in found]:
+    for vector, name in zip(vectors, names, strict=True):
+        if known := [found[word] for word in ([name] if name in found else words[name]) if word in found]:
             vector[:] = np.mean(known, axis=0)
-    return vectors, [tag for tag in tags if tag not in found]
+    return vectors, [tag for tag, name in zip(tags, names, strict=True) if name not in found]
 
 
 def _read_words(path: PathLike, wanted: set[str]) -> dict[str, np.ndarray]:
+    if kind := kind_of(Path(path)):
+        raise InputError(f"{path}: is not GloVe text, but {kind}")
     found: dict[str, np.ndarray] = {}
     width = 0
     with reading(path, "GloVe text in UTF-8"), Path(path).open(encoding="utf-8-sig") as lines:

@@ -1,10 +1,27 @@
 """Lightroom's exported keyword list: a keyword on each line, indented by one tab for each parent."""
 
+import csv
+import logging
+from collections import Counter
 from dataclasses import dataclass, field
 
 from d2ia_tf.data.readers.spreadsheet import from_text
 from d2ia_tf.errors import InputError
-from d2ia_tf.semantics.names import SEPARATOR, tidy_tag
+from d2ia_tf.semantics.names import (
+    SEPARATOR,
+    TagSet,
+    clean_tag,
+    leaf_of,
+    lineage,
+    names_in,
+    tag_key,
+    tidy_tag,
+)
+
+Pairs = list[tuple[str, str]]
+
+_HEADERS = ("tag", "tags", "word", "words", "keyword", "keywords")
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -18,24 +35,79 @@ def parse_keyword_list(text: str, source: object) -> list[ListedKeyword]:
     """A list without indents is one of plain words, or of paths."""
     keywords: list[ListedKeyword] = []
     above: list[tuple[int, ListedKeyword]] = []
-    for number, line in enumerate(text.splitlines(), 1):
-        name = from_text(line.strip())
-        if not tidy_tag(name):
-            continue
-        if "\t" in name:
-            raise InputError(f"{source}, line {number}: has several columns; give one tag on each line")
-        depth = line[: len(line) - len(line.lstrip())].count("\t")
+    for place, depth, name in _lines(text, source):
         while above and above[-1][0] >= depth:
             above.pop()
-        if name[0] + name[-1] == "{}":
+        if name[0] + name[-1] == "{}" and "{" not in name[1:]:
             if not above:
-                raise InputError(
-                    f"{source}, line {number}: indent the synonym {name} by a tab, below its keyword"
-                )
+                raise InputError(f"{place}: indent the synonym {name} by a tab, below its keyword")
             above[-1][1].synonyms.append(tidy_tag(name[1:-1]))
             continue
-        is_heading = name[0] + name[-1] == "[]"
         parent = above[-1][1].tag + SEPARATOR if above else ""
+        is_heading = name[0] + name[-1] == "[]" and SEPARATOR not in name
         keywords.append(ListedKeyword(tidy_tag(parent + (name[1:-1] if is_heading else name)), is_heading))
         above.append((depth, keywords[-1]))
     return keywords
+
+
+def keyword_list_relations(keywords: list[ListedKeyword], known: TagSet | None) -> tuple[Pairs, Pairs]:
+    """(child, parent) and synonym pairs among the `known` tags; without them, among the list's own paths."""
+    headings = TagSet(keyword.tag for keyword in keywords if keyword.is_heading)
+    paths = TagSet(upper for keyword in keywords for upper in lineage(keyword.tag))
+    synonyms = TagSet(name for keyword in keywords for name in keyword.synonyms)
+    known = (paths - headings) | synonyms if known is None else known
+    uses = Counter(tag_key(leaf_of(path)) for path in paths)
+
+    def tags_for(path: str) -> list[str]:
+        """Photos have a keyword with its headings or without, or by its name, if that is its alone."""
+        exported = SEPARATOR.join(leaf_of(upper) for upper in lineage(path) if upper not in headings)
+        forms = [path, *([] if path in headings else [exported])]
+        forms += names_in(path)[-1:] if uses[tag_key(leaf_of(path))] == 1 else []
+        return [known.spelling(form) for form in TagSet(forms) if form in known]
+
+    found = {tag_key(path): tags_for(path) for path in paths}
+    parents, same = [], []
+    for path in paths:
+        tags = found[tag_key(path)]
+        uppers = [found[tag_key(upper)][0] for upper in lineage(path)[:-1] if found[tag_key(upper)]]
+        parents += [(tag, upper) for tag in tags for upper in uppers[-1:]]
+        same += [(tag, tags[0]) for tag in tags[1:]]
+    # A synonym of two keywords would make them one.
+    uses.update(tag_key(name) for keyword in keywords for name in keyword.synonyms)
+    for keyword in keywords:
+        names = [
+            known.spelling(name) for name in keyword.synonyms if name in known and uses[tag_key(name)] == 1
+        ]
+        same += [(name, tag) for name in names for tag in found.get(tag_key(keyword.tag), [])[:1]]
+    return parents, same
+
+
+def _lines(text: str, source: object) -> list[tuple[str, int, str]]:
+    """(place, depth, name), from lines that were typed, or saved by a spreadsheet as one column."""
+    lines, listing = [], []
+    spaced = []
+    for number, line in enumerate(text.split("\n"), 1):
+        place, name = f"{source}, line {number}", line.strip().rstrip(",;\t ")
+        if (
+            is_quoted := name.startswith('"')
+            and name.endswith('"')
+            and '"' not in name[1:-1].replace('""', "")
+        ):
+            name = next(csv.reader([name]))[0].strip()
+        if not tidy_tag(name) or name.startswith("# ") or (not lines and clean_tag(name) in _HEADERS):
+            continue
+        if "\t" in name or name.startswith((",", ";")):
+            raise InputError(f"{place}: has several columns; give one tag on each line")
+        if not is_quoted and ("," in name or ";" in name):
+            listing.append((place, name))
+        indent = line[: len(line) - len(line.lstrip())]
+        spaced.append(indent.count(" ") > 1 and "\t" not in indent)
+        lines.append((place, indent.count("\t"), from_text(tidy_tag(name))))
+    if any(spaced) and not spaced[0]:
+        place = lines[spaced.index(True)][0]
+        raise InputError(f"{place}: is indented by spaces; use a tab for each parent, or no indent")
+    for place, name in listing[:1]:
+        if 2 * len(listing) > len(lines):
+            raise InputError(f"{place}: give one tag on each line; if {name!r} is one, put it in quotes")
+        _log.warning("%s: %r is read as one tag.", place, name)
+    return lines

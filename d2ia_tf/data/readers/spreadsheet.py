@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from d2ia_tf.data.readers.file_kinds import kind_of
 from d2ia_tf.errors import InputError, reading
 from d2ia_tf.files import PathLike
 from d2ia_tf.semantics.names import clean_tag
@@ -24,26 +25,51 @@ class Row:
     cells: dict[str, str]
 
 
+@dataclass(frozen=True)
+class Table:
+    columns: list[str]
+    delimiter: str
+    rows: list[Row]
+
+
+class NoHeaderError(InputError):
+    """The file is not the table that was asked for."""
+
+
 def as_text(cell: str) -> str:
     """Keeps a spreadsheet from running the cell as a formula. `read_rows` takes the apostrophe off again."""
     return f"'{cell}" if _FORMULA.match(cell) else cell
 
 
 def read_text(path: PathLike) -> str:
+    advice = 'is not UTF-8 text; save it as UTF-8 ("CSV UTF-8" in a spreadsheet)'
     with reading(path, "text"):
+        if kind := kind_of(Path(path)):
+            raise InputError(f"{path}: is not text, but {kind}")
         try:
-            return Path(path).read_text(encoding="utf-8-sig")
+            text = Path(path).read_text(encoding="utf-8-sig")
         except UnicodeDecodeError as error:
             line = error.object.count(b"\n", 0, error.start) + 1
-            raise InputError(
-                f'{path}, line {line}: is not UTF-8 text; save it as UTF-8 ("CSV UTF-8" in a spreadsheet)'
-            ) from error
+            raise InputError(f"{path}, line {line}: {advice}") from error
+    if "\0" in text:  # UTF-16 without its mark
+        raise InputError(f"{path}: {advice}")
+    return text
 
 
-def read_rows(path: PathLike, required: Sequence[str]) -> Iterator[Row]:
-    """Yields the non-blank rows below the first line that names all the `required` columns."""
+def read_table(path: PathLike, required: Sequence[str]) -> Table:
+    """The non-blank rows below the first line that names all the `required` columns."""
     lines = io.StringIO(read_text(path)).readlines()
     start, delimiter, header = _find_header(path, lines, required)
+    return Table(header, delimiter, list(_rows(path, lines, required, start, delimiter, header)))
+
+
+def read_rows(path: PathLike, required: Sequence[str]) -> list[Row]:
+    return read_table(path, required).rows
+
+
+def _rows(
+    path: PathLike, lines: list[str], required: Sequence[str], start: int, delimiter: str, header: list[str]
+) -> Iterator[Row]:
     reader = csv.reader(lines[start + 1 :], delimiter=delimiter, skipinitialspace=True)
     while True:
         first_line = reader.line_num + 1
@@ -81,8 +107,13 @@ def _find_header(path: PathLike, lines: list[str], required: Sequence[str]) -> t
         if set(required) <= set(header):
             if twice := [name for name in header if name and header.count(name) > 1]:
                 raise InputError(f"{path}, line {index + 1}: has two columns named {twice[0]!r}")
+            if header[-1].endswith((",", ";")):
+                raise InputError(
+                    f"{path}, line {index + 1}: has both {delimiter!r} and {header[-1][-1]!r} between cells, "
+                    f"as when a spreadsheet splits at the wrong mark; open the original with {delimiter!r}"
+                )
             return index, delimiter, header
-    raise InputError(
+    raise NoHeaderError(
         f"{path}: none of the first {_HEADER_SEARCH_LINES} lines is a header with the columns "
         + ", ".join(required)
     )

@@ -1,21 +1,28 @@
 """The tags file and the hierarchy file."""
 
 import difflib
-from collections.abc import Collection
+import logging
+import posixpath
+import unicodedata
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
 
 from d2ia_tf.data.dataset import SPLITS
-from d2ia_tf.data.readers.spreadsheet import Row, from_text, read_rows
+from d2ia_tf.data.readers.keyword_list import keyword_list_relations, parse_keyword_list
+from d2ia_tf.data.readers.spreadsheet import NoHeaderError, Row, read_rows, read_text
+from d2ia_tf.data.readers.tag_cells import read_tag_cells
 from d2ia_tf.errors import InputError
 from d2ia_tf.files import PathLike
-from d2ia_tf.semantics.names import clean_tag
+from d2ia_tf.semantics.names import TagSet, clean_tag, is_path, lineage, path_edges, tag_key, tidy_tag
 
+HIERARCHY_COLUMNS = ("tag", "relation", "other")
 _SPLIT_NAMES = {name: name for name in SPLITS} | {
     "training": "train",
     "val": "validation",
     "valid": "validation",
     "testing": "test",
 }
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -33,23 +40,40 @@ class Relations:
     parents: list[tuple[str, str]] = field(default_factory=list)  # (child, parent)
     synonyms: list[tuple[str, str]] = field(default_factory=list)
 
+    def __or__(self, other: "Relations") -> "Relations":
+        source = " with ".join(part.source for part in (self, other) if part.parents or part.synonyms)
+        return Relations(
+            source, list(dict.fromkeys(self.parents + other.parents)), self.synonyms + other.synonyms
+        )
+
+
+def tree_of(table: Iterable[TaggedImage], source: object) -> Relations:
+    """What the tags' own paths say."""
+    return Relations(str(source), sorted(path_edges({tag for row in table for tag in row.tags})))
+
 
 def read_tags(path: PathLike) -> list[TaggedImage]:
-    """An entry per image. With a `person` column an image has a row per person, and its tags are their union."""
-    rows = list(read_rows(path, ("image", "tags")))
+    """An entry per image. Its tags are those of all its rows, and the ancestors of those that are paths."""
+    rows = read_rows(path, ("image", "tags"))
     if not any(row.cells["tags"] for row in rows):
         raise InputError(f"{path}: has no tagged image below its header")
-    _refuse_comma_lists(rows)
     has_splits = any(row.cells.get("split") for row in rows)
     has_people = any(row.cells.get("person") for row in rows)
     table: dict[str, TaggedImage] = {}
     first_place: dict[tuple[str, str], str] = {}
     group_split: dict[str, str | None] = {}
-    for row in rows:
+    first_spelling: dict[str, Row] = {}
+    for row, tags in zip(rows, read_tag_cells(rows), strict=True):
         image, group = row.cells["image"], clean_tag(row.cells.get("group", ""))
         person = clean_tag(row.cells.get("person", ""))
         if not image:
             raise InputError(f"{row.place}: names no image")
+        same = first_spelling.setdefault(posixpath.normpath(plain_path(image)), row)
+        if same.cells["image"] != image:
+            raise InputError(
+                f"{row.place}: {image!r} is a duplicate: it is already in {same.place}, "
+                f"as {same.cells['image']!r}"
+            )
         if has_people and not person:
             raise InputError(f"{row.place}: names no person, as other rows do")
         if (first := first_place.setdefault((image, person), row.place)) != row.place:
@@ -60,10 +84,15 @@ def read_tags(path: PathLike) -> list[TaggedImage]:
             raise InputError(f"{row.place}: split is {row.cells['split']!r}; use {', '.join(SPLITS)}")
         if group and group_split.setdefault(group, split) != split:
             raise InputError(f"{row.place}: group {group!r} is in both {group_split[group]} and {split}")
-        tags = tuple(sorted({from_text(clean_tag(tag)) for tag in row.cells["tags"].split(";")} - {""}))
-        entry = TaggedImage(image, tags, split, group, (tags,) if has_people else ())
+        implied = {*tags, *(upper for tag in tags for upper in lineage(tag)[:-1])}
+        entry = TaggedImage(image, tuple(sorted(implied)), split, group, (tags,) if has_people else ())
         table[image] = _joined(table[image], entry, row) if image in table else entry
     return list(table.values())
+
+
+def plain_path(image: str) -> str:
+    """Lists made on Windows or macOS differ from the files in their slashes, or their form of accents."""
+    return unicodedata.normalize("NFC", image).replace("\\", "/")
 
 
 def _joined(earlier: TaggedImage, entry: TaggedImage, row: Row) -> TaggedImage:
@@ -78,28 +107,54 @@ def _joined(earlier: TaggedImage, entry: TaggedImage, row: Row) -> TaggedImage:
     )
 
 
-def _refuse_comma_lists(rows: list[Row]) -> None:
-    if any(";" in row.cells["tags"] for row in rows):
-        return
-    if listed := next((row for row in rows if "," in row.cells["tags"]), None):
-        raise InputError(
-            f"{listed.place}: separate tags with ';', not ','; "
-            f"if {listed.cells['tags']!r} is one tag, end it with ';'"
-        )
+def read_hierarchy(
+    path: PathLike, known: Collection[str] | None = None, *, allow_unknown: bool = False
+) -> Relations:
+    """A CSV file or Lightroom's keyword list, in the spelling of the `known` tags.
 
-
-def read_hierarchy(path: PathLike, known: Collection[str]) -> Relations:
+    A name may be the end of a path. One that is not known is refused in a CSV file, unless `allow_unknown`
+    keeps it as it is. Of a keyword list, which holds a whole library's, only the known keywords are taken.
+    """
+    tags = None if known is None else TagSet(known)
+    try:
+        rows = read_rows(path, HIERARCHY_COLUMNS)
+    except NoHeaderError as error:
+        return _read_keyword_list(path, tags, error)
     relations = Relations(str(path))
-    for row in read_rows(path, ("tag", "relation", "other")):
-        tag, relation, other = (clean_tag(row.cells[name]) for name in ("tag", "relation", "other"))
-        if not relation and not other:
+    for row in rows:
+        relation = clean_tag(row.cells["relation"])
+        if not relation and not clean_tag(row.cells["other"]):
             continue
         if relation not in ("parent", "synonym"):
             raise InputError(f"{row.place}: relation is {row.cells['relation']!r}; use parent or synonym")
-        for name in (tag, other):
-            if name not in known:
-                close = difflib.get_close_matches(name, sorted(known), n=1)
-                hint = f" (did you mean {close[0]!r}?)" if close else ""
-                raise InputError(f"{row.place}: unknown tag {name!r}{hint}; no image has it")
+        tag, other = (_tag_named(row, column, tags, allow_unknown) for column in ("tag", "other"))
         (relations.parents if relation == "parent" else relations.synonyms).append((tag, other))
+    return relations
+
+
+def _tag_named(row: Row, column: str, known: TagSet | None, allow_unknown: bool) -> str:
+    name = row.cells[column]
+    if not tag_key(name):
+        raise InputError(f"{row.place}: the column {column!r} names no tag")
+    meant = known.meant_by(name) if known else []
+    if len(meant) == 1:
+        return meant[0]
+    if known is None or allow_unknown:
+        return tidy_tag(name) if is_path(name) else clean_tag(name)
+    if meant:
+        raise InputError(
+            f"{row.place}: {name!r} may be {' or '.join(map(repr, sorted(meant)))}; give its path"
+        )
+    close = difflib.get_close_matches(tag_key(name), sorted(map(tag_key, known)), n=1)
+    hint = f" (did you mean {known.spelling(close[0])!r}?)" if close else ""
+    raise InputError(f"{row.place}: unknown tag {clean_tag(name)!r}{hint}; no image has it")
+
+
+def _read_keyword_list(path: PathLike, known: TagSet | None, no_header: InputError) -> Relations:
+    text = read_text(path)
+    if not any(line.startswith("\t") or is_path(line) for line in text.splitlines() if line.strip()):
+        raise InputError(f"{no_header}, and it is no keyword list indented by tabs")
+    relations = Relations(str(path), *keyword_list_relations(parse_keyword_list(text, path), known))
+    if not relations.parents and not relations.synonyms:
+        _log.warning("%s: this keyword list relates none of the tags.", path)
     return relations

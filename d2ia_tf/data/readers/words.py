@@ -9,6 +9,7 @@ from d2ia_tf.data.readers.tag_files import Relations
 from d2ia_tf.errors import InputError
 from d2ia_tf.files import PathLike
 from d2ia_tf.limits import MAX_TAGS
+from d2ia_tf.photos.finding import is_file
 from d2ia_tf.semantics.names import TagSet, common_spellings, path_edges, tag_key
 
 _FILE_NAME = re.compile(
@@ -20,8 +21,7 @@ def read_words(file_or_list: PathLike) -> tuple[list[str], Relations]:
     """The tags as they were spelled, and the parents among them. No tag is added, not even a path's root."""
     given = os.fspath(file_or_list)
     path = os.path.expanduser(given)  # noqa: PTH111 (a word may start with ~)
-    is_file = os.path.exists(path) and not os.path.isdir(path)  # noqa: PTH110, PTH112 (a list may be too long for a name)
-    if is_file or not isinstance(file_or_list, str) or _FILE_NAME.fullmatch(given):
+    if is_file(path) or not isinstance(file_or_list, str) or _FILE_NAME.fullmatch(given):
         listed = parse_keyword_list(read_text(path), given)
         source, words = given, [keyword.tag for keyword in listed if not keyword.is_heading]
     else:
