@@ -1,6 +1,7 @@
 """d2ia hierarchy (--tags=CSV | --images=DIR) --out=CSV
 
 Proposes parents and synonyms among your tags from WordNet, as a file to check, edit and give to `prepare`.
+Your own tree comes first. Run it again for new tags: it keeps your edits.
 """
 
 from types import SimpleNamespace
@@ -27,12 +28,14 @@ def run(options: SimpleNamespace, arguments: list[str]) -> None:
     common_flags.require(options, "out")
     if (options.tags is None) == (options.images is None):
         raise InputError("give either --tags or --images")
-    if options.out.exists() and not options.overwrite:
-        raise InputError(f"{options.out}: exists, and may hold your edits; --overwrite replaces it")
     table = read_tags(options.tags) if options.tags else read_keyword_table(options.images)[0]
     # Test images name their tags, which must all be placed, but do not help to choose senses.
     seen = [row.tags for row in table if row.split != "test"]
     unseen = {tag for row in table for tag in row.tags}.difference(*seen)
     proposal = propose_hierarchy(seen + [(tag,) for tag in sorted(unseen)])
-    write_proposal(proposal, options.out)
-    print(f"{options.out}: {len(proposal.edges)} parents and {len(proposal.synonyms)} synonyms")
+    kept = options.out.exists() and not options.overwrite
+    added = [
+        relation for _, relation, _ in write_proposal(proposal, options.out, overwrite=options.overwrite)
+    ]
+    counts = f"{added.count('parent')} parents and {added.count('synonym')} synonyms"
+    print(f"{options.out}: {'kept its rows, and added ' if kept else ''}{counts}")

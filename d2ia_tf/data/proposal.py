@@ -1,22 +1,110 @@
-"""A proposed hierarchy as a file for a person to edit."""
+"""A hierarchy file for a person to edit: their own tree, what WordNet adds to it, and their earlier edits."""
 
 import csv
+import io
+import json
+import logging
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
 
-from d2ia_tf.data.readers.spreadsheet import as_text
-from d2ia_tf.files import PathLike, whole_file
+from d2ia_tf.data.readers.spreadsheet import as_text, read_table, read_text
+from d2ia_tf.data.readers.tag_files import HIERARCHY_COLUMNS, Relations, read_hierarchy
+from d2ia_tf.errors import reading
+from d2ia_tf.files import write_text
+from d2ia_tf.semantics.names import TagSet, path_edges
 from d2ia_tf.semantics.wordnet import Proposal
 
+Relation = tuple[str, str, str]  # tag, parent or synonym, other
 
-def write_proposal(proposal: Proposal, path: PathLike) -> None:
-    """A row per relation, and a row with no relation for each other tag, so that every sense is shown."""
-    relations = [(child, "parent", parent) for child, parent in proposal.edges]
-    relations += [(tag, "synonym", leader) for tag, leader in proposal.synonyms]
-    related = {tag for tag, _, _ in relations}
-    others = [(tag, "", "") for tag in proposal.senses if tag not in related]
+_COLUMNS = (*HIERARCHY_COLUMNS, "sense", "gloss")
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class _File:
     # Excel needs the byte-order mark to show accents.
-    with whole_file(path) as draft, draft.open("w", encoding="utf-8-sig", newline="") as file:
-        writer = csv.writer(file, lineterminator="\n")
-        writer.writerow(["tag", "relation", "other", "sense", "gloss"])
-        for tag, relation, other in sorted(relations) + others:
-            sense = proposal.senses[tag]
-            writer.writerow(map(as_text, [tag, relation, other, sense.name, sense.gloss]))
+    text: str = "\ufeff" + ",".join(_COLUMNS) + "\n"
+    columns: Sequence[str] = _COLUMNS
+    delimiter: str = ","
+
+
+def write_proposal(proposal: Proposal, path: Path, *, overwrite: bool = False) -> list[Relation]:
+    """Adds rows for the tags that are new since the last run, and returns their relations.
+
+    A tag without a relation gets a row too, so that every sense is shown.
+    """
+    tags = TagSet(proposal.senses)
+    memory = path.with_name(f"{path.name}.seen.json")
+    file, kept, mentioned, seen = _File(), Relations(), TagSet(), TagSet()
+    if path.exists() and not overwrite:
+        table = read_table(path, HIERARCHY_COLUMNS)
+        file = _File(path.read_bytes().decode(), table.columns, table.delimiter)
+        kept = read_hierarchy(path, tags, allow_unknown=True)
+        names = (row.cells[column] for row in table.rows for column in ("tag", "other"))
+        mentioned = TagSet(tag for name in names for tag in tags.meant_by(name))
+        seen = _seen(memory, path, tags, was_proposed="gloss" in table.columns)
+
+    own = path_edges(tags)
+    graph = _Graph([*own, *kept.parents], kept.synonyms)
+    added = [(a, "parent", b) for a, b in own if a not in seen and (a, b) not in kept.parents]
+    proposed = [(a, "synonym", b) for a, b in proposal.synonyms] + [
+        (a, "parent", b) for a, b in proposal.edges
+    ]
+    added += [row for row in proposed if not (row[0] in seen and row[2] in seen) and graph.add(*row)]
+    others = tags - mentioned - (tag for tag, _, _ in added)
+    if memory.exists():
+        others -= seen
+    write_text(path, _with_rows(file, proposal, sorted(added) + [(tag, "", "") for tag in others]))
+    write_text(memory, json.dumps(list(seen | tags), ensure_ascii=False, indent=0) + "\n")
+    return added
+
+
+def _seen(memory: Path, path: Path, tags: TagSet, was_proposed: bool) -> TagSet:
+    """The tags of earlier runs. The file cannot tell them, since a deleted row may have been a tag's last."""
+    if memory.exists():
+        with reading(memory, "a list of tags"):
+            return TagSet(json.loads(read_text(memory)))
+    if not was_proposed:
+        return TagSet()
+    _log.warning(
+        "%s is missing, so the rows that you deleted from %s are not known, and none is proposed this time.",
+        memory,
+        path.name,
+    )
+    return tags
+
+
+def _with_rows(file: _File, proposal: Proposal, relations: list[Relation]) -> str:
+    newline = "\r\n" if "\r\n" in file.text else "\n"
+    rows = io.StringIO()
+    writer = csv.writer(rows, delimiter=file.delimiter, lineterminator=newline)
+    for relation in relations:
+        sense = proposal.senses[relation[0]]
+        cells = dict(zip(_COLUMNS, (*relation, sense.name, sense.gloss), strict=True))
+        writer.writerow(as_text(cells.get(column, "")) for column in file.columns)
+    is_open = relations and not file.text.endswith(("\n", "\r"))
+    return file.text + (newline if is_open else "") + rows.getvalue()
+
+
+class _Graph:
+    """Takes only the relations that neither repeat nor contradict those that it has."""
+
+    def __init__(self, parents: Iterable[tuple[str, str]], synonyms: Iterable[tuple[str, str]]) -> None:
+        self._upward: dict[str, set[str]] = {}
+        for child, parent in [*parents, *(pair for a, b in synonyms for pair in ((a, b), (b, a)))]:
+            self._upward.setdefault(child, set()).add(parent)
+
+    def add(self, tag: str, relation: str, other: str) -> bool:
+        if other in self._implied(tag) or tag in self._implied(other):
+            return False
+        self._upward.setdefault(tag, set()).add(other)
+        if relation == "synonym":
+            self._upward.setdefault(other, set()).add(tag)
+        return True
+
+    def _implied(self, tag: str) -> set[str]:
+        found, layer = {tag}, {tag}
+        while layer := {upper for lower in layer for upper in self._upward.get(lower, ())} - found:
+            found |= layer
+        return found

@@ -1,17 +1,21 @@
 """Which WordNet noun each tag means, judged by usage, by what a photo can show, and by co-occurrence."""
 
+import contextlib
 import functools
+import io
+import logging
 import math
 import re
 import warnings
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import nltk
 from nltk.corpus.reader.wordnet import Synset, WordNetCorpusReader
 
 from d2ia_tf.errors import InputError
+from d2ia_tf.semantics.names import clean_tag, leaf_of, names_in
 
 # How readily a sense from each of WordNet's lexicographer files is what a photo's tag means.
 _VISIBLE = {
@@ -26,6 +30,7 @@ _CONTEXT_WEIGHT = 2.0
 # WordNet has "people" only as a group, which no man or swimmer is a kind of.
 _UNLISTED_PLURALS = {"people": "person"}
 _PREPOSITION = re.compile(r" (?:of|in|on|at|with|for|from|by|under) ")
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -33,40 +38,68 @@ class Meaning:
     """`senses` has each candidate's probability, the likeliest first, and is empty for an unknown tag.
 
     `head` is set for a phrase that WordNet lacks; the senses are then those of that part of it.
+    `is_doubtful` is set where none of the senses fits the tag's path, as for `Family|Rose`.
     """
 
     senses: dict[Synset, float]
     head: str = ""
+    is_doubtful: bool = False
 
     @property
     def best(self) -> Synset | None:
         return next(iter(self.senses), None)
 
 
-class _English(WordNetCorpusReader):
+class WordNet(WordNetCorpusReader):
     def map_wn(self, version: str = "wordnet") -> None:
         """Skips the slow mapping between WordNet versions, which only other languages need."""
 
+    def nouns_for(self, form: str) -> list[str]:
+        """`morphy` stops at the first, and would take "glasses" or "men" for singulars only."""
+        endings = self.MORPHOLOGICAL_SUBSTITUTIONS[self.NOUN]
+        regular = [form.removesuffix(old) + new for old, new in endings if form.endswith(old)]
+        forms = dict.fromkeys([form, *self._irregular_nouns.get(form, regular)])
+        return [noun for noun in forms if noun in self._nouns]
 
-def load_wordnet() -> WordNetCorpusReader:
+    @functools.cached_property
+    def _nouns(self) -> set[str]:
+        return set(self.all_lemma_names(self.NOUN))
+
+    @functools.cached_property
+    def _irregular_nouns(self) -> dict[str, list[str]]:
+        with self.open("noun.exc") as lines:
+            return {plural: singulars for plural, *singulars in map(str.split, lines)}
+
+
+def load_wordnet() -> WordNet:
+    """Downloads it on first use, to where NLTK keeps its data."""
+    root = _installed()
+    if root is None:
+        _log.info("Downloading WordNet (11 MB), once.")
+        with contextlib.suppress(OSError, ValueError):
+            nltk.download("wordnet", quiet=True, raise_on_error=True, print_error_to=io.StringIO())
+        root = _installed()
+    if root is None:
+        raise InputError(
+            "WordNet could not be downloaded; run `python -m nltk.downloader wordnet` where there is a "
+            "network, and set NLTK_DATA here to a copy of the folder that holds corpora/wordnet.zip"
+        )
+    with warnings.catch_warnings(action="ignore"):  # That other languages are not loaded.
+        return WordNet(root, None)
+
+
+def _installed() -> nltk.data.PathPointer | None:
     for resource in ("corpora/wordnet.zip/wordnet/", "corpora/wordnet"):
-        try:
-            root = nltk.data.find(resource)
-        except LookupError:
-            continue
-        with warnings.catch_warnings(action="ignore"):  # That other languages are not loaded.
-            return _English(root, None)
-    raise InputError(
-        "WordNet is not installed; run `python -m nltk.downloader wordnet`, "
-        "or set NLTK_DATA to a folder that holds corpora/wordnet.zip"
-    )
+        with contextlib.suppress(LookupError):
+            return nltk.data.find(resource)
+    return None
 
 
-def choose_meanings(
-    wordnet: WordNetCorpusReader, companions: Mapping[str, Mapping[str, float]]
-) -> dict[str, Meaning]:
+def choose_meanings(wordnet: WordNet, companions: Mapping[str, Mapping[str, float]]) -> dict[str, Meaning]:
     """`companions` gives, for every tag, the tags that go with it and how strongly, from 0 to 1."""
-    priors = {tag: _prior(wordnet, tag) for tag in companions}
+    priors = {tag: _within_its_path(wordnet, tag) for tag in companions}
+    if not any(companions.values()):
+        return priors
     stem = functools.cache(lambda word: min(base_forms(wordnet, word) or [word], key=len))
     signatures = {
         sense: {stem(word) for word in _words_around(sense)}
@@ -77,7 +110,7 @@ def choose_meanings(
 
     def support(sense: Synset, other: str) -> float:
         """From 0 to 1: the companion is a close relative of the sense, or is a rare word in its glosses."""
-        word = stem(other.split()[-1])
+        word = stem(word_of(other).split()[-1])
         named = 1 - math.log(uses[word]) / math.log(len(signatures) + 1) if word in signatures[sense] else 0
         related = sum(share for rival, share in priors[other].senses.items() if _are_close(sense, rival))
         return max(named, math.sqrt(related))
@@ -89,16 +122,15 @@ def choose_meanings(
         for sense, share in prior.senses.items():
             evidence = sum(strength * support(sense, other) for other, strength in companions[tag].items())
             weights[sense] = share * math.exp(_CONTEXT_WEIGHT * evidence / math.sqrt(max(total, 1.0)))
-        meanings[tag] = Meaning(_normalised(weights), prior.head)
+        meanings[tag] = replace(prior, senses=_normalised(weights))
     return meanings
 
 
-def base_forms(wordnet: WordNetCorpusReader, words: str) -> list[str]:
+def base_forms(wordnet: WordNet, words: str) -> list[str]:
     """The nouns that `words` can be a form of, as WordNet spells them: "polar bears" gives polar_bear."""
     words = _UNLISTED_PLURALS.get(words, words)
     spellings = [re.sub(r"[ _-]+", joint, words) for joint in ("_", "-", "")]
-    # The public morphy stops at the first form, and would take "glasses" or "men" for singulars only.
-    forms = (wordnet._morphy(spelling, wordnet.NOUN) for spelling in [words.replace(" ", "_"), *spellings])
+    forms = map(wordnet.nouns_for, [words.replace(" ", "_"), *spellings])
     return next(filter(None, forms), [])
 
 
@@ -115,7 +147,27 @@ def ancestors(sense: Synset) -> dict[Synset, int]:
     return steps
 
 
-def _prior(wordnet: WordNetCorpusReader, tag: str) -> Meaning:
+def word_of(tag: str) -> str:
+    return clean_tag(leaf_of(tag))
+
+
+def wholes(sense: Synset) -> set[Synset]:
+    return set(sense.closure(lambda part: part.part_holonyms(), depth=2))
+
+
+def _within_its_path(wordnet: WordNet, tag: str) -> Meaning:
+    """Under `Birds`, a turkey can only be the bird."""
+    prior = _prior(wordnet, word_of(tag))
+    if not (parents := names_in(tag)[:-1]):
+        return prior
+    named = {sense for name in parents for sense in _prior(wordnet, clean_tag(name)).senses}
+    fitting = {
+        sense: share for sense, share in prior.senses.items() if named & {*ancestors(sense), *wholes(sense)}
+    }
+    return Meaning(_normalised(fitting), prior.head) if fitting else replace(prior, is_doubtful=True)
+
+
+def _prior(wordnet: WordNet, tag: str) -> Meaning:
     words = _PREPOSITION.split(tag)[0].split()
     for phrase in [tag, *(" ".join(words[start:]) for start in range(len(words)))]:
         if forms := base_forms(wordnet, phrase):
@@ -124,13 +176,13 @@ def _prior(wordnet: WordNetCorpusReader, tag: str) -> Meaning:
     return Meaning({})
 
 
-def _is_mostly_adjective(wordnet: WordNetCorpusReader, word: str, forms: Sequence[str]) -> bool:
+def _is_mostly_adjective(wordnet: WordNet, word: str, forms: Sequence[str]) -> bool:
     """Keeps "black" and "white" from being read as kinds of person."""
     as_noun = sum(lemma.count() for form in forms for lemma in wordnet.lemmas(form, wordnet.NOUN))
     return sum(lemma.count() for lemma in wordnet.lemmas(word, wordnet.ADJ)) > 2 * (as_noun + 1)
 
 
-def _weigh_senses(wordnet: WordNetCorpusReader, forms: Sequence[str]) -> dict[Synset, float]:
+def _weigh_senses(wordnet: WordNet, forms: Sequence[str]) -> dict[Synset, float]:
     weights: dict[Synset, float] = {}
     for form in forms:
         for rank, lemma in enumerate(wordnet.lemmas(form, wordnet.NOUN), start=1):

@@ -8,7 +8,8 @@ import numpy as np
 import scipy.sparse
 from nltk.corpus.reader.wordnet import Synset
 
-from d2ia_tf.semantics.senses import Meaning, ancestors, choose_meanings, load_wordnet
+from d2ia_tf.semantics.names import names_in
+from d2ia_tf.semantics.senses import Meaning, ancestors, choose_meanings, load_wordnet, wholes, word_of
 
 _COMPANIONS = 15
 # A parent may be meant in a sense other than its likeliest: "cat" is above both "kitten" and "tiger".
@@ -41,7 +42,13 @@ def propose_hierarchy(image_tags: Sequence[Sequence[str]]) -> Proposal:
     meanings = choose_meanings(wordnet, {tag: usage.companions(tag) for tag in usage.tags})
     leaders = _synonym_leaders(meanings, usage)
     links = sorted(_links(meanings, usage), key=lambda link: (-link[0], link[1:]))
-    edges = _without_cycles_or_shortcuts([(leaders[child], leaders[parent]) for _, child, parent in links])
+    edges = _without_cycles_or_shortcuts(
+        [
+            (leaders[child], leaders[parent])
+            for _, child, parent in links
+            if _may_relate(meanings, child, parent)
+        ]
+    )
     return Proposal(
         senses={tag: _describe(meaning) for tag, meaning in meanings.items()},
         edges=edges,
@@ -50,7 +57,7 @@ def propose_hierarchy(image_tags: Sequence[Sequence[str]]) -> Proposal:
 
 
 def _describe(meaning: Meaning) -> Sense:
-    if meaning.best is None:
+    if meaning.best is None or meaning.is_doubtful:
         return Sense("", "")
     kind_of = f"a kind of {meaning.head}: " if meaning.head else ""
     return Sense(meaning.best.name(), kind_of + meaning.best.definition())
@@ -67,6 +74,7 @@ class _Usage:
         shape = (len(image_tags), len(self.tags))
         labels = scipy.sparse.csr_array((np.ones(len(rows)), (rows, columns)), shape=shape)
         self._together = (labels.T @ labels).tocsr()
+        self._together.sort_indices()
         self._counts = self._together.diagonal()
 
     def count(self, tag: str) -> float:
@@ -79,12 +87,14 @@ class _Usage:
     def companions(self, tag: str) -> dict[str, float]:
         """The tags most often seen with `tag`, by the larger share that either has of the other's images."""
         column = self._column[tag]
-        together = self._together[[column]].toarray()[0]
-        together[column] = 0
+        row = slice(*self._together.indptr[column : column + 2])
+        others, together = self._together.indices[row], self._together.data[row]
         # The added 1 keeps a single shared image from counting as certainty.
-        strength = together / (np.minimum(self._counts, self._counts[column]) + 1)
+        strength = (
+            (others != column) * together / (np.minimum(self._counts[others], self._counts[column]) + 1)
+        )
         strongest = np.argsort(-strength, kind="stable")[:_COMPANIONS]
-        return {self.tags[other]: float(strength[other]) for other in strongest if strength[other]}
+        return {self.tags[others[rank]]: float(strength[rank]) for rank in strongest if strength[rank]}
 
 
 def _synonym_leaders(meanings: Mapping[str, Meaning], usage: _Usage) -> dict[str, str]:
@@ -93,9 +103,11 @@ def _synonym_leaders(meanings: Mapping[str, Meaning], usage: _Usage) -> dict[str
     first: dict[object, str] = {}
     for tag in sorted(meanings, key=lambda tag: -usage.count(tag)):
         meaning = meanings[tag]
-        modifiers = tag.replace(meaning.head, "*") if meaning.head else ""
+        modifiers = word_of(tag).replace(meaning.head, "*") if meaning.head else ""
+        # Keywords that the person put in two places of their tree are two things.
+        kind = (modifiers, *_branch(tag))
         # A singular and its plural have the same candidates, and are one tag whichever sense each was given.
-        keys = [(modifiers, frozenset(meaning.senses)), (modifiers, meaning.best)] if meaning.senses else []
+        keys = [(kind, frozenset(meaning.senses)), (kind, meaning.best)] if meaning.senses else []
         leaders[tag] = next((first[key] for key in keys if key in first), tag)
         for key in keys:
             first.setdefault(key, leaders[tag])
@@ -117,14 +129,20 @@ def _links(meanings: Mapping[str, Meaning], usage: _Usage) -> Iterator[tuple[flo
                 likely = share >= _PARENT_SENSE_SHARE or usage.share(child, parent) >= _MOSTLY
                 if (steps or meaning.head) and likely:
                     yield share, child, parent
-        for whole in _wholes(meaning.best):
+        for whole in wholes(meaning.best):
             for parent in named[whole]:
                 if usage.share(child, parent) >= _MOSTLY:
                     yield 0.0, child, parent
 
 
-def _wholes(sense: Synset) -> set[Synset]:
-    return set(sense.closure(lambda part: part.part_holonyms(), depth=2))
+def _may_relate(meanings: Mapping[str, Meaning], tag: str, other: str) -> bool:
+    """A doubtful sense counts only beside its siblings: `Nature|Oak` under `Nature|Tree`."""
+    is_sure = not meanings[tag].is_doubtful and not meanings[other].is_doubtful
+    return is_sure or _branch(tag) == _branch(other)
+
+
+def _branch(tag: str) -> list[str]:
+    return names_in(tag)[:-1]
 
 
 def _without_cycles_or_shortcuts(links: Sequence[tuple[str, str]]) -> tuple[tuple[str, str], ...]:
