@@ -2,7 +2,9 @@
 
 import hashlib
 import json
+import os
 from collections.abc import Iterator
+from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -18,11 +20,13 @@ from d2ia_tf.errors import InputError, check_format, reading
 from d2ia_tf.files import PathLike, whole_file
 from d2ia_tf.semantics.metrics import checked_labels
 from d2ia_tf.semantics.path_table import Labels
+from d2ia_tf.semantics.people import People
 from d2ia_tf.semantics.vocabulary import Vocabulary
 
-FORMAT = 1
+FORMAT = 2
 SPLITS = ("train", "validation", "test")
 _LOADED_BYTES = 256 * 2**20  # larger features stay on disk
+_VALUES_PER_BLOCK = 2**24
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -42,6 +46,7 @@ class Dataset:
     synthetic: bool = False
     paper_name: str | None = None  # set only for the paper's own data sets
     released_weights: tuple[np.ndarray, np.ndarray] | None = None  # the DIA authors' kernel and bias
+    people: tuple[People, ...] | None = None  # all that each person said, with any tags that were dropped
 
     @classmethod
     def from_arrays(
@@ -86,6 +91,18 @@ class Dataset:
     def feature_count(self) -> int:
         return self.features.shape[1]
 
+    @property
+    def given_labels(self) -> sparse.csr_array:
+        """As people gave them, where that is known."""
+        return self.labels if self.raw_labels is None else self.raw_labels
+
+    def photo(self, row: int) -> Path | None:
+        """None for a name that leads out of the photos' folder, since a data set may come from anyone."""
+        if self.photo_folder is None:
+            return None
+        path = Path(os.path.normpath(Path(self.photo_folder, self.images[row])))
+        return path if path.is_relative_to(self.photo_folder) else None
+
     def rows(self, split: str) -> np.ndarray:
         """The rows of a split. Without validation rows, a seeded tenth of the training rows serves."""
         rows = np.flatnonzero(self.splits == split)
@@ -103,8 +120,9 @@ class Dataset:
 
     def blocks(self, rows: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Some of `rows` at a time, with their features."""
-        for start in range(0, len(rows), ROWS_PER_BLOCK):
-            block = rows[start : start + ROWS_PER_BLOCK]
+        size = max(1, min(ROWS_PER_BLOCK, _VALUES_PER_BLOCK // self.feature_count))
+        for start in range(0, len(rows), size):
+            block = rows[start : start + size]
             yield block, self.read(block)
 
     def moments(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -125,6 +143,8 @@ class Dataset:
             digest.update(numbers.astype("<i8").data)
         for weights in self.released_weights or ():
             digest.update(np.ascontiguousarray(weights, "<f4").data)
+        if self.people is not None:
+            digest.update(json.dumps(self.people).encode())
         return digest.hexdigest()
 
     def save(self, path: PathLike) -> None:
@@ -143,17 +163,25 @@ class Dataset:
             file["splits"] = self.splits.astype("S")
             file["groups"] = self.groups
             file["images"] = json.dumps(self.images)
+            file["people"] = json.dumps(self.people)
+            file.attrs["text_checksum"] = _text_checksum(file)
             if self.released_weights is not None:
                 file["released/kernel"], file["released/bias"] = self.released_weights
 
     @classmethod
     def load(cls, path: PathLike) -> Self:
-        with reading(path, "a d2ia data set"):
+        with reading(path, "a d2ia data set"), ExitStack() as on_error:
             Path(path).stat()
-            file = h5py.File(path, "r", locking=False)
+            file = on_error.enter_context(h5py.File(path, "r", locking=False))
             if file.attrs.get("kind") != _KIND:
                 raise InputError(f"{path}: is not a d2ia data set; make one with `d2ia prepare`")
             check_format(path, file.attrs["format"], FORMAT)
+            _refuse_outside_data(path, file)
+            damaged = f"{path}: is damaged (its checksum does not match); prepare it again"
+            is_format_1 = "people" not in file
+            if not is_format_1 and _text_checksum(file) != file.attrs["text_checksum"]:
+                raise InputError(damaged)
+            people = None if is_format_1 else json.loads(file["people"][()])
             about = json.loads(file["about"][()])
             vocabulary = Vocabulary.from_config(about["vocabulary"])
             if about["feature_source"]:
@@ -177,15 +205,35 @@ class Dataset:
                 images=tuple(json.loads(file["images"][()])),
                 groups=file["groups"][()],
                 released_weights=(released["kernel"][()], released["bias"][()]) if released else None,
+                people=people and tuple(tuple(map(tuple, said)) for said in people),
                 **{key: about[key] for key in _ABOUT},
             )
             if dataset.checksum != file.attrs["checksum"]:
-                raise InputError(f"{path}: is damaged (its checksum does not match); prepare it again")
+                raise InputError(damaged)
+            on_error.pop_all()
         return dataset
 
 
 _KIND = "d2ia data set"
 _ABOUT = ("name", "feature_source", "photo_folder", "synthetic", "paper_name")
+
+
+def _text_checksum(file: h5py.File) -> str:
+    """Of what training does not depend on, and so `checksum` leaves out: the names and the projection."""
+    return hashlib.sha256(b"".join(file[key][()] for key in ("about", "images", "people"))).hexdigest()
+
+
+def _refuse_outside_data(path: PathLike, file: h5py.File) -> None:
+    """HDF5 lets a file take its values from any other file on the disk."""
+
+    def points_outside(name: str, link: Any) -> str | None:
+        if not isinstance(link, h5py.HardLink):
+            return name
+        item = file[name]
+        return name if isinstance(item, h5py.Dataset) and (item.external or item.is_virtual) else None
+
+    if name := file.visititems_links(points_outside):
+        raise InputError(f"{path}: its {name!r} is a link to other data, which a data set never holds")
 
 
 def seeded_splits(groups: np.ndarray) -> np.ndarray:

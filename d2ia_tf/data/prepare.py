@@ -14,6 +14,7 @@ from d2ia_tf.errors import InputError
 from d2ia_tf.files import PathLike
 from d2ia_tf.limits import MAX_TAGS
 from d2ia_tf.semantics.hierarchy import incidence, synonym_nodes
+from d2ia_tf.semantics.people import People
 from d2ia_tf.semantics.true_subsets import true_path_ids
 from d2ia_tf.semantics.vectors import borrow_missing, cooccurrence_vectors
 from d2ia_tf.semantics.vocabulary import Vocabulary
@@ -30,6 +31,7 @@ class Labelling:
     images: tuple[str, ...]
     splits: np.ndarray
     groups: np.ndarray
+    people: tuple[People, ...] | None = None
 
     def with_features(self, name: str, features: np.ndarray, skipped: Sequence[int] = ()) -> Dataset:
         rows = np.delete(np.arange(len(self.images)), list(skipped))
@@ -41,7 +43,8 @@ class Labelling:
             [self.images[row] for row in rows],
             name,
         )
-        return replace(dataset, groups=self.groups[rows])
+        people = self.people and tuple(self.people[row] for row in rows)
+        return replace(dataset, groups=self.groups[rows], people=people)
 
 
 def label_images(
@@ -79,7 +82,9 @@ def label_images(
                 embeddings,
                 ", ".join(missing),
             )
-    return Labelling(vocabulary.with_vectors(vectors), labels, tuple(r.image for r in table), splits, groups)
+    images = tuple(row.image for row in table)
+    people = tuple(row.people for row in table) if any(row.people for row in table) else None
+    return Labelling(vocabulary.with_vectors(vectors), labels, images, splits, groups, people)
 
 
 def _vocabulary(tags: Sequence[str], relations: Relations) -> Vocabulary:

@@ -1,7 +1,7 @@
 """S_DD-I: the distinct subsets of an image's own tags, drawn uniformly without listing them."""
 
 import random
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +10,7 @@ from scipy import sparse
 from d2ia_tf.errors import InputError
 from d2ia_tf.limits import MAX_PATHS_PER_IMAGE
 from d2ia_tf.semantics.hierarchy import synonym_nodes
+from d2ia_tf.semantics.people import People
 from d2ia_tf.semantics.vocabulary import Vocabulary
 
 _MOST_STATES = 100_000
@@ -55,6 +56,23 @@ def draw_true_subsets(vocabulary: Vocabulary, labels: sparse.csr_array, most: in
         for places, subset in zip(row, chosen, strict=False):
             places[: len(subset)] = subset
     return drawn
+
+
+def with_peoples_subsets(
+    vocabulary: Vocabulary, drawn: np.ndarray, people: Sequence[People], seed: int
+) -> np.ndarray:
+    """Puts each person's tags in place of an image's `drawn` subsets, unless all their tags were dropped."""
+    generator, most = random.Random(seed), drawn.shape[1]
+    index = {tag: position for position, tag in enumerate(vocabulary.tags)}
+    longest = max((len(person) for said in people for person in said), default=0)
+    subsets = np.pad(drawn, [(0, 0), (0, 0), (0, max(0, longest - drawn.shape[2]))], constant_values=-1)
+    for row, said in zip(subsets, people, strict=True):
+        known = [tags for person in said if (tags := [index[tag] for tag in person if tag in index])]
+        if known:
+            row[:] = -1
+        for places, tags in zip(row, generator.sample(known, min(most, len(known))), strict=False):
+            places[: len(tags)] = tags
+    return subsets
 
 
 def _clash_graph(

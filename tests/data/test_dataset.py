@@ -1,5 +1,6 @@
 from dataclasses import replace
 
+import h5py
 import numpy as np
 import pytest
 
@@ -35,3 +36,37 @@ def test_a_damaged_file_is_named(demo, tmp_path):
     path.write_bytes(whole[:5000])
     with pytest.raises(InputError, match="demo.h5: cannot be read as a d2ia data set"):
         Dataset.load(path)
+
+
+def test_a_flipped_bit_in_a_name_or_the_description_is_refused(demo, tmp_path):
+    demo.save(path := tmp_path / "demo.h5")
+    whole = path.read_bytes()
+    for before, after in ((b"synthetic-0007", b"synthetic-0006"), (b'"name": "demo"', b'"name": "demn"')):
+        path.write_bytes(whole.replace(before, after))
+        with pytest.raises(InputError, match="demo.h5: is damaged"):
+            Dataset.load(path)
+
+
+def test_values_from_another_file_are_refused(demo, tmp_path):
+    demo.save(other := tmp_path / "other.h5")
+    layout = h5py.VirtualLayout(demo.features.shape, "f4")
+    layout[:] = h5py.VirtualSource(str(other), "features", demo.features.shape)
+    for link in (
+        lambda file: file.update(features=h5py.ExternalLink(str(other), "features")),
+        lambda file: file.create_virtual_dataset("features", layout),
+        lambda file: file.create_dataset("features", (4, 4), "f4", external=[(str(other), 0, 64)]),
+    ):
+        demo.save(path := tmp_path / "demo.h5")
+        with h5py.File(path, "r+") as file:
+            del file["features"]
+            link(file)
+        with pytest.raises(InputError, match="'features' is a link to other data"):
+            Dataset.load(path)
+        path.unlink()
+
+
+def test_only_names_inside_the_folder_have_a_photo(demo, tmp_path):
+    names = ("a.jpg", "trip/../b.jpg", str(tmp_path / "c.jpg"), "../d.jpg", f"{tmp_path}-other/e.jpg")
+    dataset = replace(demo, photo_folder=str(tmp_path), images=names)
+    inside = [tmp_path / name for name in ("a.jpg", "b.jpg", "c.jpg")]
+    assert [dataset.photo(row) for row in range(5)] == [*inside, None, None]
