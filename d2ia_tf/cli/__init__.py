@@ -8,7 +8,8 @@ import io
 import logging
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from types import SimpleNamespace
 from typing import NoReturn
 
@@ -31,16 +32,20 @@ COMMANDS = {
     "study": "make or tally a blind comparison of two taggers",
 }
 _BAD_INPUT, _INTERRUPTED, _PIPE_CLOSED = 2, 130, 141
+# Without the second, TensorFlow takes all of a GPU's memory at once.
+_ENVIRONMENT = {"TF_CPP_MIN_LOG_LEVEL": "3", "TF_FORCE_GPU_ALLOW_GROWTH": "true"}
 
 
 def main(argv: Sequence[str] | None = None) -> NoReturn:
     """Runs a command and exits. Call it from your own script to use methods that the script registered."""
-    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
-    _log_to_stderr()
+    with _environment(), _utf8_output(), _logging_to_stderr():
+        status = _status_of(list(sys.argv[1:] if argv is None else argv))
+    sys.exit(status)
+
+
+def _status_of(argv: list[str]) -> int:
     try:
-        status = _dispatch(list(sys.argv[1:] if argv is None else argv))
+        status = _dispatch(argv)
         sys.stdout.flush()
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the flush at exit fails too
@@ -52,7 +57,7 @@ def main(argv: Sequence[str] | None = None) -> NoReturn:
     except KeyboardInterrupt:
         print("d2ia: interrupted; the same command resumes what was saved", file=sys.stderr)
         status = _INTERRUPTED
-    sys.exit(status)
+    return status
 
 
 def _dispatch(argv: list[str]) -> int:
@@ -91,10 +96,46 @@ def _flag_help(flag: absl_flags.Flag) -> str:
     return absl_flags.text_wrap(text, 100, indent=" " * 18, firstline_indent=f"  --{flag.name:<13} ")
 
 
-def _log_to_stderr() -> None:
-    log = logging.getLogger("d2ia_tf")
-    log.handlers = [logging.StreamHandler(sys.stderr)]
+@contextmanager
+def _environment() -> Iterator[None]:
+    added = {name: value for name, value in _ENVIRONMENT.items() if name not in os.environ}
+    os.environ.update(added)
+    try:
+        yield
+    finally:
+        for name in added:
+            os.environ.pop(name, None)
+
+
+@contextmanager
+def _utf8_output() -> Iterator[None]:
+    if not isinstance(stdout := sys.stdout, io.TextIOWrapper):
+        yield
+        return
+    encoding, errors = stdout.encoding, stdout.errors
+    stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+    try:
+        yield
+    finally:
+        stdout.reconfigure(encoding=encoding, errors=errors)
+
+
+@contextmanager
+def _logging_to_stderr() -> Iterator[None]:
+    def only_errors(record: logging.LogRecord) -> bool:
+        return record.levelno >= logging.ERROR
+
+    log, handler = logging.getLogger("d2ia_tf"), logging.StreamHandler(sys.stderr)
+    level, propagate = log.level, log.propagate
+    log.addHandler(handler)
     log.setLevel(logging.INFO)
     log.propagate = False
     # It warns of retracing whenever several models are trained in one process.
-    logging.getLogger("tensorflow").addFilter(lambda record: record.levelno >= logging.ERROR)
+    logging.getLogger("tensorflow").addFilter(only_errors)
+    try:
+        yield
+    finally:
+        logging.getLogger("tensorflow").removeFilter(only_errors)
+        log.removeHandler(handler)
+        log.setLevel(level)
+        log.propagate = propagate
