@@ -8,6 +8,10 @@ class InputError(ValueError):
     """Bad input. The message names the file, the place and the cause; the command prints it and exits 2."""
 
 
+class NewerFormatError(InputError):
+    """A file is whole, but was written by a later release."""
+
+
 @contextmanager
 def reading(source: object, expected: str) -> Iterator[None]:
     """Reports whatever a third-party parser raises on a missing or damaged file as one `InputError`."""
@@ -24,6 +28,6 @@ def reading(source: object, expected: str) -> Iterator[None]:
 
 def check_format(source: object, found: int, newest: int) -> None:
     if found > newest:
-        raise InputError(
+        raise NewerFormatError(
             f"{source}: has format {found}, and this d2ia-tf reads up to format {newest}; upgrade d2ia-tf"
         )

@@ -10,7 +10,7 @@ import re
 _CLASSES = {
     "methods.d2ia.discriminator": ("Discriminator",),
     "methods.d2ia.gan": ("Gan",),
-    "methods.d2ia.generator": ("Generator",),
+    "methods.d2ia.generator": ("Generator", "NetworkGenerator"),
     "methods.d2ia_plus.expected_f1": ("ExpectedF1",),
     "methods.d2ia_plus.path_scorer": ("PathScorer",),
     "methods.dia.model": ("DiaLoss",),

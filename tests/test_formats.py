@@ -60,13 +60,16 @@ def test_load_model_needs_no_other_import():
 def test_a_newer_format_asks_for_an_upgrade(refused):
     shutil.copy(FORMAT_1 / "synthetic.h5", "new.h5")
     with h5py.File("new.h5", "r+") as file:
-        file.attrs["format"] = 2
+        file.attrs["format"] = 9
     with zipfile.ZipFile("new.keras", "w") as archive:
-        archive.writestr("config.json", '{"config": {"format": 2}}')
-    Path("run.json").write_text('{"format": 2}')
+        archive.writestr("config.json", '{"config": {"format": 9}}')
+    Path("run.json").write_text('{"format": 9}')
     for name, command in {
         "new.h5": ["train", "--dataset=new.h5", "--out=out"],
         "new.keras": ["evaluate", "--dataset=demo", "--model=new.keras"],
         "run.json": ["train", "--dataset=demo", "--out=."],
     }.items():
-        assert f"{name}: has format 2, and this d2ia-tf reads up to format 1; upgrade" in refused(*command)
+        message = refused(*command)
+        assert f"{name}: has format 9, and this d2ia-tf reads" in message and message.endswith(
+            "upgrade d2ia-tf\n"
+        )

@@ -10,6 +10,8 @@ from absl import flags as absl_flags
 
 from d2ia_tf.cli import common_flags
 from d2ia_tf.cli.quiet import load_tensorflow
+from d2ia_tf.errors import InputError
+from d2ia_tf.files import write_text
 
 
 def define(flags: absl_flags.FlagValues) -> None:
@@ -19,12 +21,17 @@ def define(flags: absl_flags.FlagValues) -> None:
     common_flags.define_seed(flags)
     common_flags.define_diversity(flags)
     absl_flags.DEFINE_enum("format", "table", ["table", "json"], "how to print the scores", flags)
+    common_flags.define_path(
+        flags, "per-image", "also write each image's subsets, truth and scores to this .jsonl"
+    )
 
 
 def run(options: SimpleNamespace, arguments: list[str]) -> None:
     from d2ia_tf.data.catalogue import open_dataset
 
     common_flags.require(options, "dataset", "model")
+    if options.per_image and options.per_image.suffix.lower() != ".jsonl":
+        raise InputError(f"{options.per_image}: is written as JSON Lines, so its name must end in .jsonl")
     sizes = common_flags.sizes(options)
     dataset = open_dataset(options.dataset, options.assets)
 
@@ -34,7 +41,9 @@ def run(options: SimpleNamespace, arguments: list[str]) -> None:
     from d2ia_tf.training.evaluation import evaluate
 
     tagger = Tagger.load(options.model)
-    results = evaluate(
-        tagger, dataset, sizes, split=options.split, seed=options.seed, diversity=options.diversity
-    )
+    passed_on = {name: getattr(options, name) for name in ("split", "seed", "diversity")}
+    results = evaluate(tagger, dataset, sizes, per_image=bool(options.per_image), **passed_on)
+    if options.per_image:
+        lines = (json.dumps(image, ensure_ascii=False) + "\n" for image in results.pop("per_image"))
+        write_text(options.per_image, "".join(lines))
     print(json.dumps(results, indent=1) if options.format == "json" else text_tables(results))

@@ -9,7 +9,6 @@ from absl import flags as absl_flags
 
 from d2ia_tf.cli import common_flags
 from d2ia_tf.cli.quiet import load_tensorflow
-from d2ia_tf.errors import InputError
 
 
 def define(flags: absl_flags.FlagValues) -> None:
@@ -40,11 +39,7 @@ def run(options: SimpleNamespace, arguments: list[str]) -> None:
 
     devices = Devices.choose(options.strategy, options.xla)
     (plan,) = make_plans([options.method], changes, options.init)
-    if plan.method.transductive:
-        raise InputError(
-            f"{options.method} is transductive: it tags only the images that it was solved with, so it has "
-            f"no tagger to save; score it with `d2ia reproduce --methods={options.method}`"
-        )
+    plan.method.outcome.check_is_tagger(options.method)
     train(plan, dataset, options.out, options.k, options.seed, devices)
     if devices.is_chief:
         print(options.out / "model.keras")

@@ -1,7 +1,6 @@
 """k-DPP sampling with weighted semantic paths (Eq. 3), for a batch of images at once."""
 
 import functools
-import numbers
 import weakref
 from typing import Any
 
@@ -12,23 +11,13 @@ from d2ia_tf.dpp.compiling import compiled, use_xla
 from d2ia_tf.dpp.draws import draw_places
 from d2ia_tf.dpp.randomness import streams
 from d2ia_tf.errors import InputError
-from d2ia_tf.limits import MAX_CANDIDATES, MAX_K
+from d2ia_tf.limits import MAX_CANDIDATES, check_count, check_k
 from d2ia_tf.semantics.vocabulary import Vocabulary
 
 _IMAGES_PER_CALL = 4096
 _DRAWS_PER_BLOCK = 2560
 _MOST_FUSED = 8  # candidates; with more, compiling takes minutes
 _samplers: "weakref.WeakKeyDictionary[Vocabulary, Sampler]" = weakref.WeakKeyDictionary()
-
-
-def check_count(name: str, value: object, lowest: int, highest: int, reason: str = "") -> None:
-    if not isinstance(value, numbers.Integral) or not lowest <= int(value) <= highest:
-        raise InputError(f"{name} must be a whole number from {lowest} to {highest}{reason}; got {value}")
-
-
-def check_k(k: int, tag_count: int) -> None:
-    reason = " (the size of the vocabulary)" if tag_count < MAX_K else f" (the limit, of {tag_count} tags)"
-    check_count("k", k, 1, min(tag_count, MAX_K), reason)
 
 
 def candidate_count(k: int, candidates: int | None, tag_count: int) -> int:

@@ -10,8 +10,6 @@ import numpy as np
 
 from d2ia_tf.data.dataset import Dataset
 from d2ia_tf.experiments.statistics import mean_interval
-from d2ia_tf.tagging.selectors import PlainTopK
-from d2ia_tf.tagging.tagger import Tagger
 from d2ia_tf.training import evaluation
 from d2ia_tf.training.devices import Devices
 from d2ia_tf.training.evaluation import PerImage
@@ -46,7 +44,8 @@ class Reproduction:
         # Before hours of training, not after.
         for plan, k, seed in ((p, k, s) for p in self.plans for k in self.sizes for s in self.seeds):
             plan.check_k(self.dataset, k)
-            check_folder(self._folder_of(plan, k, seed), plan.identity(self.dataset, k, seed))
+            folder = self._folder_of(plan, k, seed)
+            check_folder(folder, plan.as_begun(folder).identity(self.dataset, k, seed))
 
     def run(self) -> dict[str, Any]:
         """Returns the content of results.json."""
@@ -64,6 +63,7 @@ class Reproduction:
         return evaluation.describe(self.dataset, self.split, list(self.seeds)) | {
             "scores": list(self._score_rows()),
             "label_scores": decided,
+            "methods": {plan.method.name: plan.method.summary for plan in self.plans},
             "recipes": self._recipes,
             "curves": self._curves,
             "samples": list(self._sample_rows()),
@@ -87,57 +87,64 @@ class Reproduction:
             if chosen.get("released_weights"):
                 self.used_released_weights = True
                 self._notes.append("dia is the authors' released weights, not trained here.")
-            if plan.method.transductive:
-                self._notes.append(
-                    f"{name} is transductive: it saw the test images' features, not their tags."
-                )
+            if trained.outcome.caveat:
+                self._notes.append(f"{name} {trained.outcome.caveat}")
+            if trained.recipe != plan.recipe:
+                begun, now = trained.recipe.to_config(), plan.recipe.to_config()
+                kept = ", ".join(f"{key}={value}" for key, value in begun.items() if value != now[key])
+                self._notes.append(f"{name}/{folder.name} keeps the settings that it began with: {kept}.")
         return self._trained[folder]
 
     def _score(self, plan: Plan, trained: Trained, k: int, seed: int) -> None:
-        name, tagger = plan.method.name, trained.tagger
-        rows = [
-            (f"{name} ({label})", variant, evaluation.ENSEMBLE) for label, variant in trained.variants.items()
-        ]
-        rows.append((name, tagger, evaluation.ENSEMBLE))
+        name, outcome, rows = plan.method.name, trained.outcome, self._rows
+        found = {
+            f"{name} ({label})": each.predict(rows, k, seed=seed) for label, each in trained.variants.items()
+        }
+        found[name] = outcome.predict(rows, k, seed=seed)
+        self._samples.setdefault(name, found[name][self._sampled, :3])
         if plan.method.plain_top_k:
-            plain = Tagger(tagger.scorer, PlainTopK(tagger.vocabulary), tagger.feature_count)
-            rows.append((f"{name} (top-k)", plain, 1))
-        for title, model, count in rows:
-            subsets = evaluation.predict(model, trained.dataset, self._rows, k, count, seed)
-            for kind, values in evaluation.measure_both(self.dataset, self._rows, subsets).items():
+            ranked = (
+                np.argsort(-outcome.scores(batch), kind="stable") for batch in evaluation.in_batches(rows)
+            )
+            found[f"{name} (top-k)"] = np.concatenate([order[:, None, :k] for order in ranked])
+        for title, subsets in found.items():
+            for kind, values in evaluation.measure_both(self.dataset, rows, subsets).items():
                 self._scores[title, kind, k].append(values)
-            if title == name:
-                self._samples.setdefault(name, subsets[self._sampled, :3])
         if k == self.sizes[0]:
-            for row in evaluation.decision_scores(tagger, trained.dataset, self._rows):
+            for row in outcome.decision_scores(rows):
                 self._decided[name, row.pop("decision")].append(row)
 
     def _score_rows(self) -> Iterator[dict[str, Any]]:
         scores = {key: _over_seeds(runs) for key, runs in self._scores.items()}
         for (method, kind, k), values in scores.items():
-            versus = {}
-            for baseline in _BASELINES:
-                if baseline != method and (baseline, kind, k) in scores:
-                    gains = values["f1"] - scores[baseline, kind, k]["f1"]
-                    versus[baseline] = {"difference": float(gains.mean()), "interval": mean_interval(gains)}
+            panel = {key[0]: others["f1"] for key, others in scores.items() if key[1:] == (kind, k)}
+            del panel[method]
+            rivals = [plan.method.name for plan in self.plans if plan.method.name in panel]
+            runner_up = max(rivals, key=lambda name: panel[name].mean(), default=None)
+            variants = [name for name in panel if name.startswith(f"{method} (") and "top-k" not in name]
+            compared = [name for name in (*_BASELINES, *variants, runner_up) if name in panel]
+            gains = {name: values["f1"] - panel[name] for name in compared}
+            versus = {
+                name: {"difference": float(gain.mean()), "interval": mean_interval(gain)}
+                for name, gain in gains.items()
+            }
             yield {
                 **{"method": method, "subset": kind, "k": k},
                 **evaluation.means(values),
                 "f1_by_seed": [float(run["f1"].mean()) for run in self._scores[method, kind, k]],
                 "f1_interval": mean_interval(values["f1"]),
                 "versus": versus,
+                "runner_up": runner_up,
             }
 
     def _sample_rows(self) -> Iterator[dict[str, Any]]:
         dataset, rows = self.dataset, self._rows[self._sampled]
         names = dataset.vocabulary.tags
-        truths = dataset.vocabulary.decode(
-            (dataset.labels if dataset.raw_labels is None else dataset.raw_labels)[rows]
-        )
+        truths = dataset.vocabulary.decode(dataset.given_labels[rows])
         for index, (row, truth) in enumerate(zip(rows, truths, strict=True)):
             yield {
                 "image": dataset.images[row],
-                "photo": dataset.photo_folder and str(Path(dataset.photo_folder, dataset.images[row])),
+                "photo": (photo := dataset.photo(row)) and str(photo),
                 "truth": truth,
                 "subsets": {
                     method: [[names[tag] for tag in subset if tag >= 0] for subset in subsets[index]]

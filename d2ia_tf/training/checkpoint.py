@@ -9,7 +9,7 @@ import numpy as np
 
 from d2ia_tf.errors import InputError, check_format, reading
 from d2ia_tf.files import whole_file
-from d2ia_tf.training.folder import FORMAT
+from d2ia_tf.training.folder import FORMAT, replaceable
 from d2ia_tf.training.phase_model import PhaseModel
 
 
@@ -34,7 +34,7 @@ def write_arrays(path: Path, arrays: dict[str, np.ndarray]) -> None:
 
 
 def read_arrays(path: Path) -> dict[str, np.ndarray]:
-    with reading(path, "a checkpoint"), np.load(path) as file:
+    with replaceable(), reading(path, "a checkpoint"), np.load(path) as file:
         check_format(path, file["format"], FORMAT)
         return {name: file[name] for name in file if name != "format"}
 
@@ -56,7 +56,7 @@ class Checkpoint:
         if not self._path.exists():
             return
         arrays = read_arrays(self._path)
-        with reading(self._path, "this run's checkpoint"):
+        with replaceable(), reading(self._path, "this run's checkpoint"):
             self.progress = Progress(**json.loads(arrays["progress"].item()))
             self.best_weights = [value for name, value in arrays.items() if name.startswith("best_")]
             for index, variable in enumerate(self._variables):

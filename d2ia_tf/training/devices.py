@@ -2,9 +2,9 @@
 
 import json
 import os
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Any
 
 import tensorflow as tf
 
@@ -23,8 +23,7 @@ class Devices:
     def choose(strategy: str = "single", xla: bool | None = None) -> "Devices":
         """Call this before any other use of TensorFlow, which several workers require."""
         if strategy == "single":
-            # cuDNN and scatter kernels otherwise add in any order, and a resumed run would drift.
-            tf.config.experimental.enable_op_determinism()
+            # Op determinism stays off: under it Keras does not compile, and it cannot be turned off again.
             return Devices(xla=xla)
         if xla:
             raise InputError(f"--xla does not work with --strategy={strategy}")
@@ -46,5 +45,19 @@ class Devices:
     def jit_compile(self) -> bool:
         return use_xla(self.xla)
 
-    def scope(self) -> AbstractContextManager[Any]:
-        return self.strategy.scope()
+    @contextmanager
+    def scope(self) -> Iterator[None]:
+        with _true_float32(), self.strategy.scope():
+            yield
+
+
+@contextmanager
+def _true_float32() -> Iterator[None]:
+    """Under TF32 a GPU multiplies with 10 bits of mantissa, and DIA's Cholesky factor turns NaN."""
+    settings = tf.config.experimental
+    before = settings.tensor_float_32_execution_enabled()
+    settings.enable_tensor_float_32_execution(False)
+    try:
+        yield
+    finally:
+        settings.enable_tensor_float_32_execution(before)

@@ -1,6 +1,6 @@
 """The papers' protocol: the single subset, and the ensemble of the best five."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from importlib import metadata
 from typing import Any
 
@@ -12,8 +12,10 @@ from d2ia_tf.data.dataset import SPLITS, Dataset
 from d2ia_tf.errors import InputError
 from d2ia_tf.semantics import metrics
 from d2ia_tf.semantics.label_metrics import label_scores, per_tag_scores
+from d2ia_tf.semantics.people import Crowd
 from d2ia_tf.tagging.tagger import Tagger
 from d2ia_tf.training.folder import FORMAT
+from d2ia_tf.training.inputs import inputs_for
 
 ENSEMBLE = 5
 PAPER_SIZES = (3, 5)
@@ -29,21 +31,30 @@ def evaluate(
     split: str = "test",
     seed: int = 0,
     diversity: float | None = None,
+    per_image: bool = False,
 ) -> dict[str, Any]:
-    """Scores a tagger, by default with 3 and 5 tags. Returns what `d2ia evaluate --format=json` prints."""
+    """Scores a tagger, by default with 3 and 5 tags. Returns what `d2ia evaluate --format=json` prints.
+
+    `per_image` adds a list of that name, with each image's subsets, truth and scores at each size.
+    """
+    _check_tags(tagger, dataset)
+    described, dataset = describe(dataset, split, [seed]), inputs_for(tagger.feature_source, dataset)
     check_fit(tagger, dataset)
     rows, method = split_rows(dataset, split), tagger.about.get("method", "tagger")
-    scores, per_tag = [], []
+    scores, per_tag, images = [], [], []
     for size in subset_sizes(dataset, k):
         subsets = predict(tagger, dataset, rows, size, seed=seed, diversity=diversity)
-        for kind, values in measure_both(dataset, rows, subsets).items():
+        measured = measure_both(dataset, rows, subsets)
+        for kind, values in measured.items():
             scores.append({"method": method, "subset": kind, "k": size, **means(values)})
         per_tag += _per_tag(dataset, rows, subsets[:, 0], size)
+        images += _per_image(tagger, dataset, rows, subsets, measured) if per_image else []
     decided = [{"method": method, **row} for row in decision_scores(tagger, dataset, rows)]
-    return describe(dataset, split, [seed]) | {"scores": scores, "label_scores": decided, "per_tag": per_tag}
+    results = described | {"scores": scores, "label_scores": decided, "per_tag": per_tag}
+    return results | {"per_image": images} if per_image else results
 
 
-def check_fit(tagger: Tagger, dataset: Dataset) -> None:
+def _check_tags(tagger: Tagger, dataset: Dataset) -> None:
     ours, theirs = tagger.vocabulary.tags, dataset.vocabulary.tags
     if ours != theirs:
         odd = sorted(set(ours) ^ set(theirs))
@@ -51,6 +62,10 @@ def check_fit(tagger: Tagger, dataset: Dataset) -> None:
         raise InputError(
             f"the model's {len(ours)} tags are not the {len(theirs)} of {dataset.name} ({detail})"
         )
+
+
+def check_fit(tagger: Tagger, dataset: Dataset) -> None:
+    _check_tags(tagger, dataset)
     tagger.check_width(dataset.feature_count, f"the features of {dataset.name} have")
     source = dataset.feature_source
     if source and tagger.feature_source and not source.matches(tagger.feature_source):
@@ -84,7 +99,7 @@ def predict(
 ) -> np.ndarray:
     """Tag indices [images, count, k], best subset first, padded with -1."""
     return np.concatenate(
-        [tagger.subsets(dataset.read(batch), batch, k, count, seed, diversity) for batch in _batches(rows)]
+        [tagger.subsets(dataset.read(batch), batch, k, count, seed, diversity) for batch in in_batches(rows)]
     )
 
 
@@ -103,6 +118,10 @@ def measure(dataset: Dataset, rows: np.ndarray, subsets: np.ndarray) -> PerImage
         specific = metrics.without_ancestors(vocabulary, union)
         values["f1_without_ancestors"] = 100 * metrics.semantic_scores(vocabulary, specific, truth).f1
         values["diversity"] = metrics.jaccard_diversity(subsets)
+    if dataset.people is not None:
+        crowd = Crowd(dataset.people)
+        name, score = ("coverage", crowd.coverage) if subsets.shape[1] > 1 else ("agreement", crowd.agreement)
+        values[name] = 100 * score(rows, vocabulary.decode(union))
     return values
 
 
@@ -117,10 +136,10 @@ def means(values: PerImage) -> dict[str, float]:
 
 def decision_scores(tagger: Tagger, dataset: Dataset, rows: np.ndarray) -> list[dict[str, Any]]:
     """The poster's metrics for each of a ranker's decision rules."""
-    truth = (dataset.labels if dataset.raw_labels is None else dataset.raw_labels)[rows]
+    truth = dataset.given_labels[rows]
 
     def decided(name: str) -> sparse.csr_array:
-        parts = [sparse.csr_array(tagger.decide(dataset.read(batch), name)) for batch in _batches(rows)]
+        parts = [sparse.csr_array(tagger.decide(dataset.read(batch), name)) for batch in in_batches(rows)]
         return sparse.vstack(parts, format="csr")
 
     return [{"decision": name, **label_scores(decided(name), truth)} for name in tagger.decisions]
@@ -144,10 +163,19 @@ def describe(dataset: Dataset, split: str, seeds: list[int]) -> dict[str, Any]:
             "test_images": len(dataset.rows(split)),
             "label_kind": "completed" if dataset.raw_labels is None else "raw",
         },
+        **_peoples_own(dataset, dataset.rows(split)),
     }
 
 
-def _batches(rows: np.ndarray) -> list[np.ndarray]:
+def _peoples_own(dataset: Dataset, rows: np.ndarray) -> dict[str, Any]:
+    if dataset.people is None:
+        return {}
+    crowd = Crowd(dataset.people)
+    agreement = crowd.own_agreement(rows)
+    return {"people": {"agreement": agreement and 100 * agreement, "union_size": crowd.own_union_size(rows)}}
+
+
+def in_batches(rows: np.ndarray) -> list[np.ndarray]:
     return np.split(rows, range(_BATCH, len(rows), _BATCH))
 
 
@@ -165,3 +193,24 @@ def _per_tag(dataset: Dataset, rows: np.ndarray, subset: np.ndarray, k: int) -> 
         }
         for tag, precision, recall, n in columns
     ]
+
+
+def _per_image(
+    tagger: Tagger, dataset: Dataset, rows: np.ndarray, subsets: np.ndarray, measured: dict[str, PerImage]
+) -> Iterator[dict[str, Any]]:
+    names, truths = dataset.vocabulary.tags, dataset.vocabulary.decode(dataset.given_labels[rows])
+    tag_scores = (row for _, features in dataset.blocks(rows) for row in tagger(features).numpy())
+    for index, (row, scores) in enumerate(zip(rows, tag_scores, strict=True)):
+        found = [[tag for tag in subset if tag >= 0] for subset in subsets[index] if subset[0] >= 0]
+        yield {
+            "image": dataset.images[row],
+            "k": subsets.shape[2],
+            "subsets": [[names[tag] for tag in subset] for subset in found],
+            "tag_scores": {names[tag]: round(float(scores[tag]), 4) for subset in found for tag in subset},
+            "truth": truths[index],
+            **({} if dataset.people is None else {"people": list(map(list, dataset.people[row]))}),
+            **{
+                kind: {name: float(value[index]) for name, value in values.items()}
+                for kind, values in measured.items()
+            },
+        }

@@ -8,7 +8,7 @@ from typing import Any
 
 import filelock
 
-from d2ia_tf.errors import InputError, check_format, reading
+from d2ia_tf.errors import InputError, NewerFormatError, check_format, reading
 from d2ia_tf.files import write_text
 
 FORMAT = 1
@@ -26,14 +26,36 @@ def write_json(path: Path, content: Mapping[str, Any]) -> None:
     write_text(path, json.dumps({"format": FORMAT, **content}, indent=1, ensure_ascii=False) + "\n")
 
 
+@contextmanager
+def replaceable(advice: str = "delete it, and the same command makes it again") -> Iterator[None]:
+    """Says how to go on when a file of a run cannot be read."""
+    try:
+        yield
+    except NewerFormatError:
+        raise
+    except InputError as error:
+        if str(error).endswith(advice):
+            raise
+        raise InputError(f"{error}; {advice}") from error
+
+
+def stored_identity(folder: Path) -> dict[str, Any]:
+    """The content of run.json, or nothing where no run has begun."""
+    with replaceable("without it the run cannot resume: restore it, or choose another --out"):
+        return read_json(folder / "run.json") if (folder / "run.json").exists() else {}
+
+
+def check_same(folder: Path, found: Mapping[str, Any], wanted: Mapping[str, Any]) -> None:
+    if difference := next(_differences(found, json.loads(json.dumps(wanted))), None):
+        raise InputError(f"{folder}: holds another run ({difference}); choose another --out")
+
+
 def check_folder(folder: Path, identity: Mapping[str, Any]) -> None:
     """Refuses a folder that holds a run of other settings or data, or outputs of unknown origin."""
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder}: is a file; --out names a folder")
     if (folder / "run.json").exists():
-        found = read_json(folder / "run.json")
-        if difference := next(_differences(found, json.loads(json.dumps(identity))), None):
-            raise InputError(f"{folder}: holds another run ({difference}); choose another --out")
+        check_same(folder, stored_identity(folder), identity)
     elif present := [name for name in _OUTPUTS if (folder / name).exists()]:
         raise InputError(f"{folder}: already holds {present[0]}, but no run.json; choose another --out")
 
@@ -59,7 +81,7 @@ def claimed(folder: Path, identity: Mapping[str, Any], writes: bool = True) -> I
 
 
 def _differences(found: Mapping[str, Any], wanted: Mapping[str, Any], prefix: str = "") -> Iterator[str]:
-    """Only over what both name: a setting added later defaults to how earlier runs behaved."""
+    """Only over what both name, since stored runs lack the settings that were added later."""
     for name in (name for name in wanted if name in found):
         if isinstance(found[name], dict) and isinstance(wanted[name], dict):
             yield from _differences(found[name], wanted[name], f"{prefix}{name}.")

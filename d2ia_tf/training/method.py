@@ -4,6 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from d2ia_tf.data.dataset import Dataset
+from d2ia_tf.training.outcome import Outcome
 from d2ia_tf.training.recipe import Recipe
 
 
@@ -13,6 +15,8 @@ class Method:
     train: Callable[[Any], Any]
     recipe: Recipe
     per_k: bool
-    transductive: bool
+    outcome: type[Outcome]
     takes_init: bool
     plain_top_k: bool
+    summary: str
+    suits: Callable[[Dataset], bool] | None

@@ -72,7 +72,7 @@ class PhaseModel(keras.Model):
         replica = tf.distribute.get_replica_context()
         total = tf.reduce_sum(batch["weight"] * losses)
         if mean:
-            total /= replica.all_reduce("sum", tf.reduce_sum(batch["weight"]))
+            total = tf.math.divide_no_nan(total, replica.all_reduce("sum", tf.reduce_sum(batch["weight"])))
         if weight_decay:
             squares = tf.add_n([tf.nn.l2_loss(variable) for variable in decayed])
             total += weight_decay / replica.num_replicas_in_sync * squares
@@ -97,5 +97,7 @@ def as_batch(data: Any) -> Batch:
         batch[name] = tf.cast(batch[name], tf.float32)
     size = tf.shape(batch["features"])[0]
     batch.setdefault("keys", tf.range(size))
-    batch.setdefault("weight", tf.ones([size]) if weight is None else tf.cast(weight, tf.float32))
+    batch.setdefault("weight", tf.ones([size]))
+    if weight is not None:
+        batch["weight"] *= tf.cast(weight, tf.float32)
     return batch

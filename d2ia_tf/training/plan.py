@@ -3,27 +3,26 @@
 import dataclasses
 import hashlib
 import logging
+import random
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import keras
 import numpy as np
 
 from d2ia_tf.data.dataset import Dataset
 from d2ia_tf.dpp.sampler import candidate_count
-from d2ia_tf.errors import InputError
-from d2ia_tf.tagging.scorer import Scorer
 from d2ia_tf.tagging.tagger import Tagger
-from d2ia_tf.training.checkpoint import read_arrays, write_arrays
 from d2ia_tf.training.devices import Devices
 from d2ia_tf.training.evaluation import check_fit
-from d2ia_tf.training.folder import claimed, read_json, write_json
+from d2ia_tf.training.folder import check_same, claimed, read_json, replaceable, stored_identity, write_json
 from d2ia_tf.training.method import Method
+from d2ia_tf.training.outcome import Outcome, TrainedTagger
 from d2ia_tf.training.recipe import Recipe
-from d2ia_tf.training.run import Run, sampling_selector
+from d2ia_tf.training.run import Run
 
 _log = logging.getLogger(__name__)
 
@@ -49,18 +48,34 @@ class Plan:
             "start": self.start and self.start.identity(dataset, k, seed),
         }
 
+    def as_begun(self, folder: Path) -> "Plan":
+        """A run that began before a setting existed goes on as it began, unless the user set that one."""
+        if not (stored := stored_identity(folder)) or stored.get("method") != self.method.name:
+            return self
+        earlier = self.recipe.earlier_values(stored.get("recipe", {}))
+        values = {name: getattr(self.recipe, name) for name in earlier}
+        stated = {name: value for name, value in values.items() if value != getattr(self.method.recipe, name)}
+        begun = dataclasses.replace(self.recipe, **earlier)
+        check_same(folder, {"recipe": begun.to_config()}, {"recipe": stated})
+        return dataclasses.replace(self, recipe=begun)
+
     def check_k(self, dataset: Dataset, k: int) -> None:
         candidate_count(k, getattr(self.recipe, "candidates", 0) or None, len(dataset.vocabulary))
 
 
 @dataclass(frozen=True)
 class Trained:
-    """A finished run. `dataset` is what its taggers read: for a transductive method, the solved qualities."""
+    """A finished run, with the settings that it really had."""
 
-    tagger: Tagger
-    variants: dict[str, Tagger]
-    dataset: Dataset
+    outcome: Outcome
+    variants: dict[str, TrainedTagger]
     history: dict[str, Any]
+    recipe: Recipe
+
+    @property
+    def tagger(self) -> Tagger:
+        assert isinstance(self.outcome, TrainedTagger)
+        return self.outcome.tagger
 
 
 def train(
@@ -75,23 +90,20 @@ def train(
     """Trains, resumes, or loads a finished run. `train_start` lets runs share a start."""
     devices = devices or Devices()
     plan.check_k(dataset, k)
+    plan = plan.as_begun(folder)
     run = Run(plan.method.name, plan.recipe, dataset, k, seed, folder, devices)
     if plan.init:
         run.init = Tagger.load(plan.init)
         check_fit(run.init, dataset)
     with claimed(folder, plan.identity(dataset, k, seed), devices.is_chief):
-        if (folder / "history.json").exists() and (folder / _result_name(plan)).exists():
+        if finished := _load(plan, run):
             _log.info("%s is finished already.", folder)
-            return _load(plan, run)
+            return finished
         if plan.start and train_start:
             run.init = train_start(plan.start).tagger
         elif plan.start:
             run.init = train(plan.start, dataset, folder / plan.start.method.name, k, seed, devices).tagger
         return _train(plan, run)
-
-
-def _result_name(plan: Plan) -> str:
-    return "qualities.npz" if plan.method.transductive else "model.keras"
 
 
 def _variant_path(folder: Path, name: str) -> Path:
@@ -103,49 +115,50 @@ def _train(plan: Plan, run: Run) -> Trained:
         "Training %s on %d images of %s, into %s.", run.method, len(run.rows), run.dataset.title, run.folder
     )
     started = time.monotonic()
-    keras.utils.set_random_seed(run.seed)
     try:
         run.board.settings(
             "recipe", {"method": run.method, "data": run.dataset.title, **run.recipe.to_config()}
         )
-        with run.devices.scope():
+        with _seeded(run.seed), run.devices.scope():
             result = plan.method.train(run)
     finally:
         run.board.close()
-    if not plan.method.transductive and not isinstance(result, Tagger):
-        raise InputError(
-            f"the method {run.method} must return run.tagger(scorer); got {type(result).__name__}"
-        )
-    history: dict[str, Any] = {"curves": run.curves, "chosen": run.chosen, "variants": list(run.variants)}
+    outcome = plan.method.outcome.of(run, result)
+    variants = {name: TrainedTagger.of(run, variant) for name, variant in run.variants.items()}
+    history: dict[str, Any] = {"curves": run.curves, "chosen": run.chosen, "variants": list(variants)}
     history["seconds_since_last_start"] = round(time.monotonic() - started, 1)
     if run.devices.is_chief:
-        for name, variant in run.variants.items():
+        for name, variant in variants.items():
             variant.save(_variant_path(run.folder, name))
-        if plan.method.transductive:
-            write_arrays(run.folder / _result_name(plan), {"qualities": result})
-        else:
-            result.save(run.folder / _result_name(plan))
+        outcome.save(run.folder / outcome.file_name)
         write_json(run.folder / "history.json", history)  # last, since it marks the run as finished
-    if plan.method.transductive:
-        return _transduced(run, result, history)
-    return Trained(result, run.variants, run.dataset, history)
+    return Trained(outcome, variants, history, run.recipe)
 
 
-def _load(plan: Plan, run: Run) -> Trained:
-    history, result = read_json(run.folder / "history.json"), run.folder / _result_name(plan)
-    if plan.method.transductive:
-        return _transduced(run, read_arrays(result)["qualities"], history)
-    variants = {name: Tagger.load(_variant_path(run.folder, name)) for name in history["variants"]}
-    return Trained(Tagger.load(result), variants, run.dataset, history)
+def _load(plan: Plan, run: Run) -> Trained | None:
+    kind, folder = plan.method.outcome, run.folder
+    if not (folder / "history.json").exists():
+        return None
+    with replaceable():
+        history = read_json(folder / "history.json")
+        paths = {name: _variant_path(folder, name) for name in history["variants"]}
+        if not all(path.exists() for path in (folder / kind.file_name, *paths.values())):
+            return None
+        variants = {name: TrainedTagger.load(run, path) for name, path in paths.items()}
+        return Trained(kind.load(run, folder / kind.file_name), variants, history, run.recipe)
 
 
-def _transduced(run: Run, qualities: np.ndarray, history: dict[str, Any]) -> Trained:
-    tagger, solved = qualities_tagger(run, qualities)
-    return Trained(tagger, {}, solved, history)
+@contextmanager
+def _seeded(seed: int) -> Iterator[None]:
+    """Seeds Python's generator, which Keras's initialisers draw from, and NumPy's, and puts both back.
 
-
-def qualities_tagger(run: Run, qualities: np.ndarray) -> tuple[Tagger, Dataset]:
-    """A tagger that samples from given qualities, and the data set that has them as its features."""
-    scorer = Scorer(keras.layers.Identity(), "identity")
-    tagger = Tagger(scorer, sampling_selector(run.dataset, run.recipe), qualities.shape[1])
-    return tagger, dataclasses.replace(run.dataset, features=qualities, feature_source=None)
+    TensorFlow's own cannot be put back, so it is left alone; our steps use stateless streams.
+    """
+    before = random.getstate(), np.random.get_state()  # noqa: NPY002
+    random.seed(seed)
+    np.random.seed(seed)  # noqa: NPY002
+    try:
+        yield
+    finally:
+        random.setstate(before[0])
+        np.random.set_state(before[1])  # noqa: NPY002

@@ -4,7 +4,7 @@ import dataclasses
 import difflib
 import json
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
@@ -14,9 +14,15 @@ from d2ia_tf.files import PathLike
 from d2ia_tf.limits import MAX_CANDIDATES
 
 
-def setting(default: Any, *, low: float = 0, high: float = math.inf, choices: Sequence[str] = ()) -> Any:
-    """A field with its allowed values. A number declared without this may be anything from 0 up."""
-    return field(default=default, metadata={"low": low, "high": high, "choices": tuple(choices)})
+def setting(
+    default: Any, *, low: float = 0, high: float = math.inf, choices: Sequence[str] = (), earlier: Any = None
+) -> Any:
+    """A field with its allowed values. A number declared without this may be anything from 0 up.
+
+    `earlier` is how stored runs that lack the field behaved, where that is not the default.
+    """
+    allowed = {"low": low, "high": high, "choices": tuple(choices)}
+    return field(default=default, metadata={"allowed": allowed, "earlier": earlier})
 
 
 @dataclass(frozen=True)
@@ -29,10 +35,18 @@ class Recipe:
         for declared in dataclasses.fields(self):
             value = getattr(self, declared.name)
             for item in value if isinstance(value, tuple) else (value,):
-                _check(declared.name, item, **declared.metadata)
+                _check(declared.name, item, **declared.metadata.get("allowed", {}))
 
     def to_config(self) -> dict[str, Any]:
         return json.loads(json.dumps(dataclasses.asdict(self)))
+
+    def earlier_values(self, stored: Collection[str]) -> dict[str, Any]:
+        """The fields that a `stored` recipe lacks, as its run had them."""
+        return {
+            each.name: each.default if each.metadata.get("earlier") is None else each.metadata["earlier"]
+            for each in dataclasses.fields(self)
+            if each.name not in stored and each.default is not dataclasses.MISSING
+        }
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,9 @@
 """What a method's `train` function is given."""
 
 import logging
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +11,7 @@ import keras
 import numpy as np
 
 from d2ia_tf import __version__
+from d2ia_tf.backbones.feature_source import FeatureSource
 from d2ia_tf.data.dataset import Dataset
 from d2ia_tf.errors import InputError
 from d2ia_tf.tagging.scorer import Scorer
@@ -20,8 +21,9 @@ from d2ia_tf.training.batches import Batches, Targets
 from d2ia_tf.training.board import Board
 from d2ia_tf.training.checkpoint import Checkpoint, Progress, read_arrays, write_arrays
 from d2ia_tf.training.devices import Devices
-from d2ia_tf.training.evaluation import measure, predict
+from d2ia_tf.training.evaluation import ENSEMBLE, PAPER_SIZES, measure, measure_both, predict
 from d2ia_tf.training.fitting import EarlyStopping, Phase
+from d2ia_tf.training.inputs import inputs_for
 from d2ia_tf.training.phase_model import PhaseModel
 from d2ia_tf.training.recipe import Recipe, SamplingRecipe
 
@@ -77,9 +79,13 @@ class Run:
         scorer: Scorer,
         selector: Selector | None = None,
         decisions: Mapping[str, keras.Layer] | None = None,
+        feature_source: FeatureSource | None = None,
     ) -> Tagger:
-        """Without a selector, subsets are the heaviest draws of the k-DPP, as in the papers."""
-        dataset = self.dataset
+        """Without a selector, subsets are the heaviest draws of the k-DPP, as in the papers.
+
+        `feature_source` is for a scorer that reads other features of the photos than the data set's.
+        """
+        dataset, inputs = self.dataset, inputs_for(feature_source, self.dataset)
         about = {
             "method": self.method,
             "recipe": self.recipe.to_config(),
@@ -92,7 +98,7 @@ class Run:
             "version": __version__,
         }
         selector = selector or sampling_selector(dataset, self.recipe)
-        return Tagger(scorer, selector, dataset.feature_count, decisions, dataset.feature_source, about)
+        return Tagger(scorer, selector, inputs.feature_count, decisions, inputs.feature_source, about)
 
     def fit(
         self,
@@ -150,9 +156,20 @@ class Run:
 
     def validation_f1(self, tagger: Tagger) -> float:
         """Single-subset F1 in percent on the validation rows, as the mean over 3 and 5 tags."""
-        rows, sizes = self.validation_rows, {min(k, len(tagger.vocabulary)) for k in (3, 5)}
-        predictions = (predict(tagger, self.dataset, rows, k, 1, self.seed) for k in sorted(sizes))
-        return float(np.mean([measure(self.dataset, rows, subsets)["f1"] for subsets in predictions]))
+        inputs = inputs_for(tagger.feature_source, self.dataset)
+        return self.validation_f1_of(partial(predict, tagger, inputs))
+
+    def validation_f1_of(
+        self,
+        subsets_of: Callable[[np.ndarray, int, int, int], np.ndarray],
+        sizes: Sequence[int] = PAPER_SIZES,
+        with_ensemble: bool = False,
+    ) -> float:
+        """The same for any `subsets_of(rows, k, count, seed)`, and if asked averaged with the ensemble's."""
+        rows, count = self.validation_rows, ENSEMBLE if with_ensemble else 1
+        sizes = sorted({min(k, len(self.dataset.vocabulary)) for k in sizes})
+        measured = (measure_both(self.dataset, rows, subsets_of(rows, k, count, self.seed)) for k in sizes)
+        return float(np.mean([values["f1"] for kinds in measured for values in kinds.values()]))
 
     def _tagged(self, rows: np.ndarray) -> np.ndarray:
         return rows[np.diff(self.dataset.labels.indptr)[rows] > 0]

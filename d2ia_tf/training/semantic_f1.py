@@ -7,7 +7,7 @@ import numpy as np
 import tensorflow as tf
 from scipy import sparse
 
-from d2ia_tf.dpp.sampler import check_k
+from d2ia_tf.limits import check_k
 from d2ia_tf.semantics.hierarchy import Kind, incidence
 from d2ia_tf.semantics.metrics import padded
 from d2ia_tf.semantics.vocabulary import Vocabulary
@@ -15,10 +15,11 @@ from d2ia_tf.tagging.selectors import HasVocabulary
 
 
 @keras.saving.register_keras_serializable(package="d2ia_tf")
-class SemanticF1(HasVocabulary, keras.metrics.Mean):
+class SemanticF1(HasVocabulary, keras.metrics.Accuracy):
     """The mean semantic F1, as a fraction, against completed 0/1 labels.
 
     The predicted set is the `k` tags of highest score or, without `k`, the tags that score above `threshold`.
+    It is an `Accuracy` so that `EarlyStopping` and `ModelCheckpoint` know that higher is better.
     """
 
     saved_arguments = ("k", "threshold")
@@ -30,7 +31,6 @@ class SemanticF1(HasVocabulary, keras.metrics.Mean):
         if k is not None:
             check_k(k, len(vocabulary))
         self.vocabulary, self.k, self.threshold = vocabulary, k, threshold
-        self._direction = "up"  # tells EarlyStopping and ModelCheckpoint that higher is better
 
     def update_state(self, y_true: Any, y_pred: Any, sample_weight: Any = None) -> None:
         scores = tf.cast(y_pred, tf.float32)
@@ -39,7 +39,8 @@ class SemanticF1(HasVocabulary, keras.metrics.Mean):
         else:
             best = tf.math.top_k(scores, self.k).indices
             chosen = tf.reduce_any(best[:, :, None] == tf.range(len(self.vocabulary)), axis=1)
-        super().update_state(self.per_image(tf.cast(y_true, tf.float32) > 0, chosen), sample_weight)
+        f1 = self.per_image(tf.cast(y_true, tf.float32) > 0, chosen)
+        keras.metrics.Mean.update_state(self, f1, sample_weight)
 
     def per_image(self, truth: tf.Tensor, chosen: tf.Tensor) -> tf.Tensor:
         path_table = self.vocabulary.path_table

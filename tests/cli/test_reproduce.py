@@ -1,5 +1,6 @@
 import json
 import re
+import shutil
 import subprocess
 import sys
 import time
@@ -9,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from d2ia_tf import Tagger
+from d2ia_tf import Tagger, semantic_scores
 from d2ia_tf.training.run import Run
 from tests import processes
 
@@ -30,7 +31,15 @@ def test_results_have_every_row_and_evaluate_repeats_them(out, d2ia):
         (row["method"], row["subset"]): row
         for row in json.loads((out / "results.json").read_text())["scores"]
     }
-    assert {method for method, _ in rows} == {"dia", "dia (top-k)", "d2ia (before fine-tuning)", "d2ia"}
+    assert {method for method, _ in rows} == {
+        "dia",
+        "dia (top-k)",
+        "d2ia (before fine-tuning)",
+        "d2ia (control)",
+        "d2ia",
+    }
+    assert set(rows["d2ia", "single"]["versus"]) == {"dia", "d2ia (before fine-tuning)", "d2ia (control)"}
+    assert rows["d2ia", "single"]["runner_up"] == "dia"
     assert rows["dia", "single"]["f1"] > 45 and rows["dia (top-k)", "single"]["conflict_rate"] > 0.3
     assert rows["d2ia", "single"]["conflict_rate"] == rows["d2ia", "ensemble"]["conflict_rate"] == 0
     gain = rows["d2ia", "single"]["versus"]["dia"]
@@ -48,9 +57,41 @@ def test_results_have_every_row_and_evaluate_repeats_them(out, d2ia):
 
 def test_the_generator_starts_from_dias_weights(out):
     names = "dia/seed0/model", "d2ia/k3-seed0/before-fine-tuning", "d2ia/k3-seed0/model"
-    dia, before, after = (Tagger.load(out / f"{name}.keras").scorer.get_weights()[0] for name in names)
-    np.testing.assert_array_equal(before, dia)
-    assert not np.array_equal(after, dia)
+    dia, before, after = (Tagger.load(out / f"{name}.keras").scorer.get_weights() for name in names)
+    np.testing.assert_array_equal(before[0], dia[0])
+    np.testing.assert_allclose(before[-1], dia[-1] - 10, atol=0.05)
+    assert not np.array_equal(after[0], dia[0])
+
+
+def test_evaluate_writes_each_images_prediction_truth_and_scores(out, d2ia, refused, demo):
+    flags = ["evaluate", "--dataset=demo", f"--model={out / 'dia/seed0/model.keras'}", "--k=3"]
+    assert ".jsonl" in refused(*flags, "--per-image=images.csv")
+    single, ensemble = json.loads(d2ia(*flags, "--per-image=images.jsonl", "--format=json").out)["scores"]
+    images, rows = list(map(json.loads, Path("images.jsonl").read_text().splitlines())), demo.rows("test")
+    assert [image["image"] for image in images] == [demo.images[row] for row in rows]
+    assert [image["truth"] for image in images] == demo.vocabulary.decode(demo.raw_labels[rows])
+    first = demo.vocabulary.encode(image["subsets"][0] for image in images)
+    f1 = 100 * semantic_scores(demo.vocabulary, first, demo.labels[rows]).f1
+    assert [image["single"]["f1"] for image in images] == pytest.approx(f1) and f1.mean() == single["f1"]
+    assert np.mean([image["ensemble"]["f1"] for image in images]) == pytest.approx(ensemble["f1"])
+    assert set(images[0]["tag_scores"]) == set().union(*images[0]["subsets"])
+
+
+@pytest.mark.parametrize("name", ["run.json", "history.json", "model.keras", "state/dia.npz"])
+def test_a_damaged_file_of_a_run_comes_with_advice_that_works(out, d2ia, name):
+    shutil.copytree(out / "dia/seed0", "run")
+    Path("run", name).write_text("{")
+    if name.startswith("state"):
+        Path("run/history.json").unlink()
+    command = ["train", "--dataset=demo", "--method=dia", "--set=steps=30", "--out=run"]
+    result = d2ia(*command)
+    assert result.status == 2 and name in result.err
+    if name == "run.json":
+        assert "choose another --out" in result.err
+    else:
+        assert result.err.count("delete it") == 1
+        Path("run", name).unlink()
+        assert d2ia(*command).status == 0
 
 
 def test_finished_runs_are_not_redone_and_other_settings_are_refused(out, d2ia, refused, monkeypatch):

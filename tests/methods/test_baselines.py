@@ -1,6 +1,7 @@
 """LEML-DPP and MLMG-DPP."""
 
 from dataclasses import replace
+from functools import partialmethod
 
 import numpy as np
 import pytest
@@ -13,7 +14,6 @@ from d2ia_tf.methods.mlmg import method as mlmg_dpp
 from d2ia_tf.methods.mlmg import solver as mlmg
 from d2ia_tf.methods.planning import make_plans
 from d2ia_tf.tagging.tagger import Tagger
-from d2ia_tf.training.evaluation import measure, predict
 from d2ia_tf.training.plan import train
 from d2ia_tf.training.recipe import Changes
 from d2ia_tf.training.run import Run
@@ -33,11 +33,7 @@ def trained(method, dataset, folder, **settings):
 def validate_with_three_tags(monkeypatch):
     """Tracing the sampler for a second size would double the time."""
 
-    def validation_f1(run, tagger):
-        rows = run.validation_rows
-        return measure(run.dataset, rows, predict(tagger, run.dataset, rows, 3, 1))["f1"].mean()
-
-    monkeypatch.setattr(Run, "validation_f1", validation_f1)
+    monkeypatch.setattr(Run, "validation_f1_of", partialmethod(Run.validation_f1_of, sizes=[3]))
 
 
 def test_leml_chooses_on_validation_and_saves_a_tagger_of_distinct_subsets(tmp_path):
@@ -54,7 +50,7 @@ def test_mlmg_chooses_on_validation_and_keeps_the_hierarchy(tmp_path):
     result = trained("mlmg-dpp", DEMO, tmp_path, neighbours=[1, 20], tag_smoothings=0.01, tolerance=1e-3)
     assert result.history["chosen"]["neighbours"] == 20
     assert not (tmp_path / "model.keras").exists()
-    qualities, rows = result.dataset.features, DEMO.rows("test")
+    qualities, rows = result.outcome.qualities, DEMO.rows("test")
     assert all((qualities[:, parent] >= qualities[:, child]).all() for child, parent in DEMO.vocabulary.edges)
     truth = DEMO.labels[rows].toarray()
     assert qualities[rows][truth].mean() > 2 * qualities[rows][~truth].mean()
@@ -69,7 +65,7 @@ def test_hidden_labels_and_the_features_scale_change_nothing(method, tmp_path):
     scores = []
     for index, dataset in enumerate((DEMO, other)):
         result = trained(method, dataset, tmp_path / str(index), hold_out=True, **ONE_SETTING[method])
-        scores.append(result.tagger(result.dataset.features))
+        scores.append(result.outcome.scores(np.arange(len(DEMO))))
     np.testing.assert_allclose(*scores, atol=1e-4)
 
 
@@ -77,7 +73,7 @@ def test_hidden_labels_and_the_features_scale_change_nothing(method, tmp_path):
 def test_one_training_image_is_enough(method, tmp_path):
     tiny = Dataset.from_arrays(DEMO.vocabulary, DEMO.features[:2], DEMO.raw_labels[:2], ["train", "test"])
     result = trained(method, tiny, tmp_path, **ONE_SETTING[method])
-    scores = result.tagger(result.dataset.features).numpy()
+    scores = result.outcome.scores(np.arange(2))
     np.testing.assert_array_equal(scores[1] > 0.5, tiny.labels.toarray()[0])
 
 

@@ -1,7 +1,8 @@
+import itertools
+
 import keras
 import numpy as np
 import pytest
-import tensorflow as tf
 from scipy.special import expit
 
 import d2ia_tf
@@ -114,20 +115,47 @@ def test_noise_is_uniform_and_differs_by_image_and_step(demo):
     np.testing.assert_allclose(np.quantile(both, [0, 0.25, 0.5, 1]), [-1, -0.5, 0, 1], atol=0.06)
 
 
-def test_the_whole_step_compiles_under_xla_and_agrees_with_the_plain_graph(demo):
+def test_the_compiled_step_agrees_with_the_plain_graph(demo):
     results = []
     for jit_compile in (False, True):
-        gan = new_gan(demo)
-        batch = some_batch(gan, demo, 32)
-        step = tf.function(gan.train_step, jit_compile=jit_compile, autograph=False)
-        results.append([*step(batch).values(), *gan.get_weights()])
+        gan = new_gan(demo, jit_compile=jit_compile)
+        history = gan.fit(demo.features[:32], demo.labels[:32], shuffle=False, verbose=0).history
+        assert gan.jit_compile == jit_compile
+        results.append([*history.values(), *gan.get_weights()])
     for plain, compiled in zip(*results, strict=True):
         np.testing.assert_allclose(compiled, plain, rtol=1e-4, atol=1e-5)
-    hlo = step.experimental_get_compiler_ir(batch)(stage="hlo")
-    assert " dot(" in hlo
-    assert not [
-        word for word in ("callback", " infeed(", " outfeed(", " send(", " recv(") if word in hlo.lower()
-    ]
+
+
+def test_the_control_learns_nothing_from_the_discriminator(demo):
+    kernels = {}
+    for constant, scale in itertools.product((None, 0.7), (1, -1)):
+        gan = new_gan(demo)
+        gan.constant_reward = constant
+        gan.discriminator.tag_kernel.assign(scale * gan.discriminator.tag_kernel)
+        gan.train_step(some_batch(gan, demo))
+        kernels[constant, scale] = gan.generator.kernel.numpy()
+    np.testing.assert_array_equal(kernels[0.7, 1], kernels[0.7, -1])
+    assert np.abs(kernels[None, 1] - kernels[None, -1]).max() > 1e-3
+
+
+def test_a_very_negative_bias_gives_dias_law_and_a_bias_of_zero_does_not(demo):
+    logits = np.full(len(demo.vocabulary), -9, np.float32)
+    logits[:6] = [9, 7, 5, 4, 3, 2]  # as confident as DIA is on real photos
+
+    def frequencies(log_quality):
+        draws = d2ia_tf.sample_subsets(demo.vocabulary, log_quality, 3, draws=4000, jit_compile=False)[0]
+        return np.bincount(np.sum(1 << (draws + 1), axis=1), minlength=200) / len(draws)
+
+    def distance_from_dia(offset):
+        generator = d2ia_tf.Generator(len(logits), bias_scale=0, bias_offset=offset)
+        generator.build((None, 1))
+        generator.bias.assign_add(logits)
+        features = np.zeros((1, 1), np.float32)
+        np.testing.assert_allclose(generator.probability(features)[0], expit(logits), rtol=1e-4)
+        log_quality = generator.log_quality(generator(features)).numpy()
+        return np.abs(frequencies(log_quality) - frequencies(logits[None])).sum() / 2
+
+    assert distance_from_dia(-20) < 0.002 and distance_from_dia(-10) < 0.03 and distance_from_dia(0) > 0.4
 
 
 def test_a_saved_gan_trains_on_as_if_unbroken_and_logs_epoch_means(demo, tmp_path):

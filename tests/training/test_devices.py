@@ -12,6 +12,7 @@ from tests import processes
 
 # One batch an epoch, so that each phase before the last is a single step. Its size is odd, and needs padding.
 SETTINGS = ["dia.steps=1", "pretrain_epochs=1", "epochs=1", "batch_size=1001", "generator_rate=0.1"]
+SETTINGS += ["control=false"]
 GAN = ["train", "--dataset=demo", "--method=d2ia", "--k=2", *(f"--set={each}" for each in SETTINGS)]
 PLUS = ["train", "--dataset=demo", "--set=epochs=3", "--set=hidden_units=64", "--set=batch_size=33"]
 

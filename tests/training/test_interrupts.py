@@ -16,6 +16,7 @@ from d2ia_tf.training.folder import claimed
 from tests import processes
 
 SETTINGS = ["dia.steps=8", "dia.batch_size=256", "pretrain_epochs=2", "epochs=2", "optimizer=adam"]
+SETTINGS += ["control=false"]
 GAN = ["train", "--dataset=demo", "--method=d2ia", "--k=2", *(f"--set={each}" for each in SETTINGS)]
 PLUS = ["train", "--dataset=demo", "--set=epochs=2", "--set=hidden_units=16"]
 

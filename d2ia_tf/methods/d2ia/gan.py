@@ -1,21 +1,24 @@
 """D²IA-GAN's training step (section 4.3 of the paper)."""
 
+import inspect
 from typing import Any
 
 import keras
 import numpy as np
 import tensorflow as tf
-from scipy import sparse
 
+from d2ia_tf.data.dataset import Dataset
 from d2ia_tf.dpp.sampler import Sampler, candidate_count, tags_at
+from d2ia_tf.errors import InputError
+from d2ia_tf.methods.d2ia import examples
 from d2ia_tf.methods.d2ia import objectives as equations
 from d2ia_tf.methods.d2ia.discriminator import Discriminator
 from d2ia_tf.methods.d2ia.draw_scores import DrawScores
-from d2ia_tf.methods.d2ia.generator import Generator
-from d2ia_tf.semantics.metrics import checked_labels, padded, semantic_scores, union_of
+from d2ia_tf.methods.d2ia.generator import as_generator
 from d2ia_tf.semantics.path_table import Labels
-from d2ia_tf.semantics.true_subsets import draw_true_subsets, true_path_ids
-from d2ia_tf.semantics.vocabulary import Vocabulary
+from d2ia_tf.tagging.selectors import HeaviestDraws
+from d2ia_tf.tagging.tagger import Tagger
+from d2ia_tf.training.evaluation import check_fit
 from d2ia_tf.training.phase_model import Batch, PhaseModel, as_batch
 
 _SETTINGS = (
@@ -28,37 +31,27 @@ _SETTINGS = (
     "batch_mean",
     "seed",
     "fused_sampler",
+    "constant_reward",
 )
 _JUDGED = ("discriminator_objective", "discriminator_on_true", "discriminator_on_generated", "f1")
 
 
-def gan_targets(vocabulary: Vocabulary, labels: Labels, most: int, seed: int) -> dict[str, np.ndarray]:
-    """What a step needs of completed labels: each image's true paths, and true subsets with their F1."""
-    labels = sparse.csr_array(checked_labels(vocabulary, labels))
-    subsets = draw_true_subsets(vocabulary, labels, most, seed)
-    scores = [
-        semantic_scores(vocabulary, union_of(subsets[:, index], len(vocabulary)), labels).f1
-        for index in range(most)
-    ]
-    return {
-        "true_path_ids": padded(true_path_ids(vocabulary, labels)),
-        "true_subsets": subsets,
-        "true_f1": np.stack(scores, axis=1).astype(np.float32),
-    }
-
-
 @keras.saving.register_keras_serializable(package="d2ia_tf")
 class Gan(PhaseModel):
-    """Trains a `Generator` against a `Discriminator`, on features and completed labels.
+    """Trains a generator against a `Discriminator`, on features and completed labels.
+
+    `generator` is a `Generator`, or your own Keras model of one logit per tag, from features or from two
+    inputs: features and noise.
 
     Each step samples `draws` subsets of at most `k` tags per image, and learns from the one of best F1.
     Compiled without a generator optimiser it pre-trains the discriminator, with beta = 0 and z = 0.
-    `fused_sampler` spends some seconds of compiling on faster steps.
+    `fused_sampler` spends some seconds of compiling on faster steps. `constant_reward` stands in for the
+    discriminator's in Eq. 6, as a control.
     """
 
     def __init__(
         self,
-        generator: Generator,
+        generator: keras.Layer,
         discriminator: Discriminator,
         k: int = 3,
         beta: float = 0.5,
@@ -69,21 +62,28 @@ class Gan(PhaseModel):
         batch_mean: bool = True,
         seed: int = 0,
         fused_sampler: bool = True,
+        constant_reward: float | None = None,
         **kwargs: Any,
     ) -> None:
         super().__init__(("generator_objective", "reward", *_JUDGED), seed, **kwargs)
-        self.generator, self.discriminator = generator, discriminator
+        self.generator, self.discriminator = as_generator(generator), discriminator
         self.vocabulary = discriminator.vocabulary
         self.k, self.beta, self.draws, self.true_subsets = k, beta, draws, true_subsets
         self.candidates = candidate_count(k, candidates, len(self.vocabulary))
         self.weight_decay, self.batch_mean = weight_decay, batch_mean
-        self.fused_sampler = fused_sampler
+        self.fused_sampler, self.constant_reward = fused_sampler, constant_reward
+        self._feature_count: int | None = None
         self.generator_optimizer: Any = None
         self._scores = DrawScores(self.vocabulary)
 
     def build(self, input_shape: tuple[int | None, ...]) -> None:
         if not self.generator.built:
             self.generator.build(input_shape)
+        if (width := self.generator(tf.zeros([1, *input_shape[1:]])).shape[1:]) != [len(self.vocabulary)]:
+            raise InputError(
+                f"the generator must give {len(self.vocabulary)} logits an image; got shape {width}"
+            )
+        self._feature_count = input_shape[-1]
         if not self.discriminator.built:
             self.discriminator.build((input_shape, (None, None, None)))
         self.built = True
@@ -111,24 +111,25 @@ class Gan(PhaseModel):
         return {name: optimizer for name, optimizer in both.items() if optimizer is not None}
 
     def step(self, batch: Batch) -> dict[str, tf.Tensor]:
-        stream = self.stream(batch)
+        stream, shifts = self.stream(batch), batch.get("logit_shifts", 0.0)
         if self.generator_optimizer is None:
-            subset, f1 = self._best_draw(self.generator(batch["features"]), batch, stream)
+            subset, f1 = self._best_draw(self.generator(batch["features"]) + shifts, batch, stream)
             return self._train_discriminator(batch, subset, f1, beta=0.0)
         generator = self.generator
         noise = generator.noise(stream)
         with tf.GradientTape() as tape:
-            logits = generator(batch["features"], noise)
+            logits = generator(batch["features"], noise, training=True) + shifts
             with tape.stop_recording():
                 subset, f1 = self._best_draw(logits, batch, stream)
                 relevance = self.discriminator.relevance(batch["features"], subset[:, None])[:, 0]
-                rewards = equations.reward(equations.prefix_verdicts(relevance))
+                rewards = self._reward(equations.prefix_verdicts(relevance))
             value = equations.policy_objective(logits, subset, rewards)
-            decayed = [generator.kernel, generator.noise_kernel]
+            decayed = [weight for weight in generator.trainable_weights if weight.ndim > 1]
             objective = self.objective(batch, -value, decayed, self.weight_decay, self.batch_mean)
+            objective += tf.nn.scale_regularization_loss(sum(generator.losses, 0.0))
         self.descend(tape, objective, generator.trainable_weights, self.generator_optimizer)
         judged = self._train_discriminator(batch, subset, f1, self.beta)
-        earned = equations.reward(judged["discriminator_on_generated"])
+        earned = self._reward(judged["discriminator_on_generated"])
         return {"generator_objective": value, "reward": earned, **judged}
 
     def test_step(self, data: Any) -> dict[str, tf.Tensor]:
@@ -138,6 +139,10 @@ class Gan(PhaseModel):
             self.generator(batch["features"], self.generator.noise(stream)), batch, stream
         )
         return self.record(batch, self._judge(batch, subset, f1, self.beta))
+
+    def _reward(self, verdict: tf.Tensor) -> tf.Tensor:
+        constant = self.constant_reward
+        return equations.reward(verdict) if constant is None else tf.fill(tf.shape(verdict), float(constant))
 
     def _best_draw(self, logits: tf.Tensor, batch: Batch, stream: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         best, tags = tf.math.top_k(logits, self.candidates)
@@ -166,22 +171,66 @@ class Gan(PhaseModel):
         self.descend(tape, objective, model.trainable_weights, self.optimizer)
         return judged
 
-    def examples(self, features: Any, labels: Labels) -> dict[str, np.ndarray]:
-        """The dict that `fit` makes of arrays; batch it yourself to train from a `tf.data.Dataset`."""
-        features = np.asarray(features, np.float32)
+    def examples(self, features: Any, labels: Labels, sample_weight: Any = None) -> dict[str, np.ndarray]:
+        """The dict that `fit` makes of arrays. Batching it yourself draws the true subsets only once."""
+        return self._prepared(features, labels, sample_weight)
+
+    def fit(self, *args: Any, **kwargs: Any) -> keras.callbacks.History:
+        """Takes arrays, or a `tf.data.Dataset` of batches of (features, labels), with or without weights."""
+        given = self._with_examples(super().fit, *args, **kwargs)
+        if isinstance(given["x"], tf.data.Dataset):
+            given.setdefault("shuffle", False)  # Keras cannot, and would warn
+        if given.get("class_weight") is not None:
+            raise InputError("an image has several tags, so class_weight has no meaning; use sample_weight")
+        if (validation := given.get("validation_data")) is not None:
+            parts = validation if isinstance(validation, list | tuple) else [validation]
+            given["validation_data"] = (self._prepared(*parts),)
+        return super().fit(**given)
+
+    def evaluate(self, *args: Any, **kwargs: Any) -> Any:
+        return super().evaluate(**self._with_examples(super().evaluate, *args, **kwargs))
+
+    def tagger(self, dataset: Dataset | None = None) -> Tagger:
+        """The generator with the paper's sampling. Given the `dataset` of its features, it can tag photos."""
+        if self._feature_count is None:
+            raise InputError("this Gan has seen no features yet; call `fit` first")
+        selector = HeaviestDraws(
+            self.vocabulary, spare_candidates=self.candidates - self.k, draws_per_noise=1
+        )
+        about = {"method": "gan", "k": self.k, "seed": self.seed, "dataset": dataset and dataset.title}
+        source = dataset and dataset.feature_source
+        tagger = Tagger(self.generator, selector, self._feature_count, feature_source=source, about=about)
+        if dataset is not None:
+            check_fit(tagger, dataset)
+        return tagger
+
+    def _with_examples(self, method: Any, *args: Any, **kwargs: Any) -> dict[str, Any]:
+        """The arguments of Keras's `method` by name, with the labels and the weights inside `x`."""
+        given = inspect.signature(method).bind(*args, **kwargs).arguments
+        given |= given.pop("kwargs", {})
+        return given | {"x": self._prepared(*(given.pop(name, None) for name in ("x", "y", "sample_weight")))}
+
+    def _prepared(self, x: Any, y: Any = None, weight: Any = None) -> Any:
+        how = self.vocabulary, self.true_subsets, self.seed
+        if isinstance(x, tf.data.Dataset):
+            if y is not None or weight is not None:
+                raise InputError(
+                    "a tf.data.Dataset holds its own labels and weights; give no y or sample_weight"
+                )
+            is_prepared = isinstance(keras.utils.unpack_x_y_sample_weight(x.element_spec)[0], dict)
+            x = x if is_prepared else examples.of_pairs(*how, x)
+            features = keras.utils.unpack_x_y_sample_weight(x.element_spec)[0]["features"]
+        elif y is not None:
+            features = (x := examples.of_arrays(*how, x, y, weight))["features"]
+        elif isinstance(x, dict):
+            features = (x := x if weight is None else examples.weighted(x, weight))["features"]
+        elif self.built and not hasattr(x, "shape"):
+            return x  # a Python generator of batches of `examples`
+        else:
+            raise InputError("give features and labels as arrays, or as batches of a tf.data.Dataset")
         if not self.built:
-            self.build((None, features.shape[1]))
-        targets = gan_targets(self.vocabulary, labels, self.true_subsets, self.seed)
-        tagged = (targets["true_subsets"][:, 0, 0] >= 0).astype(np.float32)
-        return {"features": features, "keys": np.arange(len(features)), "weight": tagged, **targets}
-
-    def fit(self, x: Any = None, y: Any = None, *args: Any, **kwargs: Any) -> keras.callbacks.History:
-        if isinstance(validation := kwargs.get("validation_data"), tuple) and len(validation) == 2:
-            kwargs["validation_data"] = (self.examples(*validation),)
-        return super().fit(x if y is None else self.examples(x, y), None, *args, **kwargs)
-
-    def evaluate(self, x: Any = None, y: Any = None, *args: Any, **kwargs: Any) -> Any:
-        return super().evaluate(x if y is None else self.examples(x, y), None, *args, **kwargs)
+            self.build((None, features.shape[-1]))
+        return x
 
     def get_metrics_result(self) -> dict[str, Any]:
         """Leaves out the generator's values where it was not trained, which would read as zeros."""

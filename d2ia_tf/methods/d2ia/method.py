@@ -1,128 +1,92 @@
-"""`d2ia`: D²IA-GAN as section 5.1 of the paper trains it."""
+"""`d2ia`, as section 5.1 of the paper trains it, and `d2ia-tuned`, with its rates chosen on validation."""
 
-import logging
-from dataclasses import dataclass
+import functools
+from collections.abc import Callable
 
-import keras
 import numpy as np
 
-from d2ia_tf.methods.d2ia.discriminator import Discriminator
-from d2ia_tf.methods.d2ia.gan import Gan, gan_targets
-from d2ia_tf.methods.d2ia.generator import Generator
-from d2ia_tf.methods.dia.method import linear_weights
+from d2ia_tf.methods.d2ia.recipes import GanRecipe, TunedGanRecipe
+from d2ia_tf.methods.d2ia.trainer import CONTROL_REWARD, GanTrainer, Rates
+from d2ia_tf.methods.dia.method import linear_weights, refitted_weights
 from d2ia_tf.methods.registry import register_method
 from d2ia_tf.tagging.tagger import Tagger
-from d2ia_tf.training.recipe import SamplingRecipe, setting
-from d2ia_tf.training.run import Run, sampling_selector
+from d2ia_tf.training.evaluation import predict
+from d2ia_tf.training.run import Run
+from d2ia_tf.training.tuning import choose_settings
 
-_WORTH_COMPILING = 200_000  # images sampled; below this the plain graph has finished first
-_log = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True)
-class GanRecipe(SamplingRecipe):
-    # As the paper states them.
-    start: str = setting("dia", choices=("dia", "dia-tuned"))
-    batch_size: int = setting(256, low=1)
-    pretrain_epochs: int = 20
-    pretrain_rate: float = 1.0
-    epochs: int = 50
-    generator_rate: float = 1e-4
-    discriminator_rate: float = 5e-5
-    rate_decay: float = setting(0.1, high=1)
-    rate_decay_epochs: int = setting(10, low=1)
-    weight_decay: float = 1e-4
-    beta: float = setting(0.5, high=1)
-    true_subsets: int = setting(10, low=1, high=100)
-    # Left open by the paper; docs/method.md says how each was chosen.
-    optimizer: str = setting("sgd", choices=("sgd", "momentum", "adam"))
-    batch_reduction: str = setting("mean", choices=("mean", "sum"))
-    noise_width: int = setting(50, low=1, high=4096)
-    noise_scale: float = 0.001
-    bias_scale: float = 0.01
-    training_draws: int = setting(10, low=1, high=100)
-    draws_per_noise: int = setting(1, low=1, high=100)
+_USUAL_RATES = {"sgd": 1e-2, "momentum": 1e-3, "adam": 1e-3}  # the generator's; as in the paper, D's is half
 
 
 def train_gan(run: Run) -> Tagger:
     recipe: GanRecipe = run.recipe
-    dataset, rows = run.dataset, run.rows
-    selector = sampling_selector(dataset, recipe, draws_per_noise=recipe.draws_per_noise)
-    generator = _initial_generator(run)
-    untuned = _initial_generator(run)
-    untuned.set_weights(generator.get_weights())
-    run.variants["before fine-tuning"] = run.tagger(untuned, selector)
-    tagger = run.tagger(generator, selector)
-    discriminator = Discriminator(dataset.vocabulary, name="discriminator")
+    assert run.init is not None  # --init, or the recipe's start
+    rates = Rates(recipe.optimizer, recipe.generator_rate, recipe.discriminator_rate)
+    return _with_variants(run, GanTrainer(run, run.rows, *linear_weights(run.init)), rates)
 
-    _log.info("Drawing the true subsets.")
-    tables = gan_targets(dataset.vocabulary, dataset.labels[rows], recipe.true_subsets, run.seed)
 
-    def targets(batch: np.ndarray) -> dict[str, np.ndarray]:
-        places = np.searchsorted(rows, batch)
-        return {name: table[places] for name, table in tables.items()}
+def train_tuned_gan(run: Run) -> Tagger:
+    recipe: TunedGanRecipe = run.recipe
+    start = run.init
+    assert start is not None
 
-    images_seen = len(rows) * (recipe.pretrain_epochs + recipe.epochs)
+    def trainer_on(rows: np.ndarray, prefix: str) -> GanTrainer:
+        # A start that has seen the validation rows would favour the trials that change it least.
+        is_own = np.array_equal(rows, run.rows)
+        kernel, bias = linear_weights(start) if is_own else refitted_weights(run, start, "trial-start", rows)
+        shifts = _out_of_fold(run, start, rows, kernel, bias, prefix) if recipe.folds > 1 else None
+        return GanTrainer(run, rows, kernel, bias, prefix, shifts)
 
-    def gan(batch_mean: bool, seed: int) -> Gan:
-        model = Gan(
-            generator,
-            discriminator,
-            k=run.k,
-            beta=recipe.beta,
-            draws=recipe.training_draws,
-            candidates=recipe.candidates or None,
-            weight_decay=recipe.weight_decay,
-            batch_mean=batch_mean,
-            seed=seed,
-            fused_sampler=run.devices.xla is not False and images_seen > _WORTH_COMPILING,
+    final = trainer_on(run.rows, "")
+    trials = functools.cache(lambda: final if recipe.hold_out else trainer_on(run.fit_rows, "trial-"))
+    tried = functools.cache(lambda: trials().start())
+
+    def validation_f1(optimizer: str, rate_factor: float) -> float:
+        phase = f"{'trial-' * recipe.hold_out}{optimizer}-{rate_factor:g}"
+        tagger = trials().fine_tune(phase, tried(), _rates(optimizer, rate_factor), watch=False)
+        return run.validation_f1_of(
+            functools.partial(predict, tagger, run.dataset), sizes=[run.k], with_ensemble=True
         )
-        model.build((None, dataset.feature_count))
-        return model
 
-    # Plain SGD on the batch mean: the paper's rate of 1 makes sense with nothing else.
-    pretraining = gan(batch_mean=True, seed=-1 - run.seed)
-    pretraining.compile(discriminator_optimizer=keras.optimizers.SGD(recipe.pretrain_rate))
-    size = recipe.batch_size
-    run.fit(
-        "pre-training", pretraining, rows, batch_size=size, epochs=recipe.pretrain_epochs, targets=targets
-    )
+    best = choose_settings(run, validation_f1, optimizer=recipe.optimizers, rate_factor=recipe.rate_factors)
+    return _with_variants(run, final, _rates(**best))
 
-    tuning = gan(recipe.batch_reduction == "mean", run.seed)
-    per_epoch = -(-len(rows) // size)
-    tuning.compile(
-        *(_optimizer(recipe, rate, per_epoch) for rate in (recipe.generator_rate, recipe.discriminator_rate))
-    )
-    run.fit(
-        "fine-tuning",
-        tuning,
-        rows,
-        batch_size=size,
-        epochs=recipe.epochs,
-        targets=targets,
-        watch=lambda: tagger,
-    )
+
+def _rates(optimizer: str, rate_factor: float) -> Rates:
+    rate = rate_factor * _USUAL_RATES[optimizer]
+    return Rates(optimizer, rate, rate / 2)
+
+
+def _with_variants(run: Run, trainer: GanTrainer, rates: Rates) -> Tagger:
+    """The control has the same start, batches and random numbers, so only the reward differs."""
+    run.variants["before fine-tuning"] = trainer.start()
+    tagger = trainer.fine_tune("fine-tuning", trainer.start(), rates)
+    if run.recipe.control:
+        run.variants["control"] = trainer.fine_tune(
+            "control", trainer.start(), rates, CONTROL_REWARD, watch=False
+        )
     return tagger
 
 
-def _initial_generator(run: Run) -> Generator:
-    """W's feature rows come from DIA; as in the paper, its noise rows and the bias are random."""
-    recipe: GanRecipe = run.recipe
-    assert run.init is not None  # --init, or the recipe's start
-    tags = len(run.dataset.vocabulary)
-    generator = Generator(tags, recipe.noise_width, recipe.noise_scale, recipe.bias_scale, name="generator")
-    generator.build((None, run.dataset.feature_count))
-    generator.kernel.assign(linear_weights(run.init)[0])
-    return generator
+def _out_of_fold(
+    run: Run, start: Tagger, rows: np.ndarray, kernel: np.ndarray, bias: np.ndarray, prefix: str
+) -> Callable[[np.ndarray], np.ndarray]:
+    """What turns the start's logits of an image into those of a start that never saw it."""
+    count = min(run.recipe.folds, len(rows))
+    fold_of = np.random.RandomState(run.seed).permutation(len(rows)) % count
+    unseen = [
+        refitted_weights(run, start, f"{prefix}fold-{fold + 1}", rows[fold_of != fold])
+        for fold in range(count)
+    ]
 
+    def shifts(batch: np.ndarray) -> np.ndarray:
+        features, folds = run.dataset.read(batch), fold_of[np.searchsorted(rows, batch)]
+        logits = np.empty((len(batch), len(bias)), np.float32)
+        for fold, (its_kernel, its_bias) in enumerate(unseen):
+            logits[folds == fold] = features[folds == fold] @ its_kernel + its_bias
+        return logits - (features @ kernel + bias)
 
-def _optimizer(recipe: GanRecipe, rate: float, steps_per_epoch: int) -> keras.Optimizer:
-    schedule = keras.optimizers.schedules.ExponentialDecay(
-        rate, recipe.rate_decay_epochs * steps_per_epoch, recipe.rate_decay, staircase=True
-    )
-    if recipe.optimizer == "adam":
-        return keras.optimizers.Adam(schedule)
-    return keras.optimizers.SGD(schedule, momentum=0.9 if recipe.optimizer == "momentum" else 0.0)
+    return shifts
 
 
 register_method("d2ia", train_gan, GanRecipe(), per_k=True, takes_init=True)
+register_method("d2ia-tuned", train_tuned_gan, TunedGanRecipe(), per_k=True)

@@ -3,6 +3,7 @@
 import dataclasses
 import logging
 from dataclasses import dataclass
+from functools import partial
 
 import keras
 import numpy as np
@@ -10,12 +11,14 @@ import numpy as np
 from d2ia_tf.data.authors.dia_assets import BIAS_FACTOR
 from d2ia_tf.dpp.likelihood import Likelihood
 from d2ia_tf.errors import InputError
+from d2ia_tf.limits import MAX_CANDIDATES, MAX_K
 from d2ia_tf.methods.dia.model import DiaTraining
 from d2ia_tf.methods.registry import register_method
 from d2ia_tf.tagging.scorer import linear_scorer
 from d2ia_tf.tagging.tagger import Tagger
+from d2ia_tf.training.evaluation import predict
 from d2ia_tf.training.recipe import SamplingRecipe, setting
-from d2ia_tf.training.run import Run
+from d2ia_tf.training.run import Run, sampling_selector
 from d2ia_tf.training.tuning import choose_settings
 
 _log = logging.getLogger(__name__)
@@ -47,6 +50,8 @@ class TunedDiaRecipe(_Schedule):
     weight_decays: tuple[float, ...] = (0.0003, 0.001, 0.003, 0.01)
     bias_inputs: tuple[float, ...] = setting((1.0,), low=1e-9)
     feature_length: float = setting(6.0, low=1e-9)
+    # Candidates beyond k, tried last unless `candidates` is set.
+    spare_candidates: tuple[int, ...] = setting((1, 2, 3), high=MAX_CANDIDATES - MAX_K, earlier=(3,))
 
 
 def train_dia(run: Run) -> Tagger:
@@ -56,7 +61,7 @@ def train_dia(run: Run) -> Tagger:
         _log.info("Using the authors' released weights.")
         run.chosen["released_weights"] = True
         return run.tagger(linear_scorer(*run.dataset.released_weights, "exp"))
-    trainer = _Trainer(run)
+    trainer = _Trainer(run, recipe, run.init)
     return trainer.fit(
         "dia", run.rows, recipe.learning_rate, recipe.weight_decay, recipe.bias_input, watch=True
     )
@@ -64,21 +69,48 @@ def train_dia(run: Run) -> Tagger:
 
 def train_tuned_dia(run: Run) -> Tagger:
     recipe: TunedDiaRecipe = run.recipe
-    mean, variance = run.dataset.moments(run.rows)
-    trainer = _Trainer(run, recipe.feature_length / (float(np.sqrt(np.sum(mean**2 + variance))) or 1))
+    trainer = _Trainer(run, recipe, run.init, _feature_input(run, recipe))
 
-    def validation_f1(learning_rate: float, weight_decay: float, bias_input: float) -> float:
+    def held_out(learning_rate: float, weight_decay: float, bias_input: float) -> Tagger:
         phase = f"trial-{learning_rate:g}-{weight_decay:g}-{bias_input:g}"
-        return run.validation_f1(trainer.fit(phase, run.fit_rows, learning_rate, weight_decay, bias_input))
+        return trainer.fit(phase, run.fit_rows, learning_rate, weight_decay, bias_input)
 
     best = choose_settings(
         run,
-        validation_f1,
+        lambda **settings: run.validation_f1(held_out(**settings)),
         learning_rate=recipe.learning_rates,
         weight_decay=recipe.weight_decays,
         bias_input=recipe.bias_inputs,
     )
-    return run.tagger(trainer.fit("dia", run.rows, **best, watch=True).scorer)
+
+    def with_spare(trained: Tagger, spare_candidates: int) -> Tagger:
+        return run.tagger(
+            trained.scorer, sampling_selector(run.dataset, recipe, spare_candidates=spare_candidates)
+        )
+
+    def both_f1(spare_candidates: int) -> float:
+        """The ensemble counts too, or the fewest candidates would win by being the least diverse."""
+        tagger = with_spare(held_out(**best), spare_candidates)
+        return run.validation_f1_of(partial(predict, tagger, run.dataset), with_ensemble=True)
+
+    tried = recipe.spare_candidates[-1:] if recipe.candidates else recipe.spare_candidates
+    spare = choose_settings(run, both_f1, "candidates", spare_candidates=tried)
+    return with_spare(trainer.fit("dia", run.rows, **best, watch=True), **spare)
+
+
+def refitted_weights(run: Run, tuned: Tagger, phase: str, rows: np.ndarray) -> list[np.ndarray]:
+    """The kernel and bias that the `dia-tuned` model would have, had it seen only `rows`."""
+    stored = {name: tuple(v) if isinstance(v, list) else v for name, v in tuned.about["recipe"].items()}
+    recipe, chosen = TunedDiaRecipe(**stored), tuned.about["chosen"]
+    settings = (chosen[name] for name in ("learning_rate", "weight_decay", "bias_input"))
+    return linear_weights(
+        _Trainer(run, recipe, None, _feature_input(run, recipe)).fit(phase, rows, *settings)
+    )
+
+
+def _feature_input(run: Run, recipe: TunedDiaRecipe) -> float:
+    mean, variance = run.dataset.moments(run.rows)
+    return recipe.feature_length / (float(np.sqrt(np.sum(mean**2 + variance))) or 1)
 
 
 def linear_weights(tagger: Tagger) -> list[np.ndarray]:
@@ -89,18 +121,18 @@ def linear_weights(tagger: Tagger) -> list[np.ndarray]:
         tags,
     ):
         raise InputError(f"--init must be a linear model such as dia; got {tagger.about.get('method')}")
-    return [weights[0], weights[-1]]
+    return [weights[0], weights[-1] - getattr(tagger.scorer, "bias_offset", 0)]
 
 
 class _Trainer:
     """One tagger takes the weights of every fit, so that its sampling graphs are traced once."""
 
-    def __init__(self, run: Run, feature_input: float = 1.0) -> None:
-        self._run, self._feature_input = run, feature_input
+    def __init__(self, run: Run, recipe: _Schedule, init: Tagger | None, feature_input: float = 1.0) -> None:
+        self._run, self._recipe, self._feature_input = run, recipe, feature_input
         self._likelihood = Likelihood(run.dataset.vocabulary, single_precision=True)
         shape = (run.dataset.feature_count, len(run.dataset.vocabulary))
-        random = np.random.RandomState(run.seed).normal(0, run.recipe.initial_scale * feature_input, shape)
-        self._start = linear_weights(run.init) if run.init else [random, np.zeros(shape[1])]
+        random = np.random.RandomState(run.seed).normal(0, recipe.initial_scale * feature_input, shape)
+        self._start = linear_weights(init) if init else [random, np.zeros(shape[1])]
         self._tagger = run.tagger(linear_scorer(self._start[0], self._start[1], "exp"))
 
     def fit(
@@ -112,7 +144,7 @@ class _Trainer:
         bias_input: float,
         watch: bool = False,
     ) -> Tagger:
-        recipe: _Schedule = self._run.recipe
+        recipe = self._recipe
         kernel, bias = self._start
         model = DiaTraining(self._likelihood, kernel, bias, self._feature_input, bias_input, weight_decay)
         schedule = keras.optimizers.schedules.ExponentialDecay(

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 from scipy import sparse
+from scipy.sparse import csgraph
 from tqdm import tqdm
 
 from d2ia_tf.semantics.metrics import ratio
@@ -42,9 +43,7 @@ def tag_graph(labels: sparse.csr_array, neighbours: int = 10) -> sparse.csr_arra
 
 def normalised_laplacian(graph: sparse.csr_array) -> sparse.csr_array:
     """I - D^-1/2 W D^-1/2, whose eigenvalues lie in [0, 2]. A node without links gets a row of zeros."""
-    degrees = graph.sum(axis=1)
-    scale = sparse.diags_array(_inverse_root(degrees))
-    return sparse.csr_array(sparse.diags_array(1.0 * (degrees > 0)) - scale @ graph @ scale)
+    return sparse.csr_array(csgraph.laplacian(graph, normed=True))
 
 
 def _nearest(

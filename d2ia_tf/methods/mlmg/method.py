@@ -8,9 +8,9 @@ import numpy as np
 from scipy import sparse
 
 from d2ia_tf.methods.mlmg.graphs import image_graph, normalised_laplacian, tag_graph
+from d2ia_tf.methods.mlmg.qualities import SolvedQualities
 from d2ia_tf.methods.mlmg.solver import MlmgProblem, check_size, solve_mlmg
 from d2ia_tf.methods.registry import register_method
-from d2ia_tf.training.plan import qualities_tagger
 from d2ia_tf.training.recipe import SamplingRecipe, setting
 from d2ia_tf.training.run import Run
 from d2ia_tf.training.tuning import choose_settings
@@ -36,12 +36,11 @@ def train_mlmg(run: Run) -> np.ndarray:
     check_size(len(dataset), len(vocabulary), len(vocabulary.edges), dataset.feature_count, most)
     # The test images stay out of the trials' graph, so not even their features sway a choice.
     held_out = _Solver(run, np.union1d(run.fit_rows, run.validation_rows), run.fit_rows)
-    tagger, _ = qualities_tagger(run, np.zeros((0, len(vocabulary)), np.float32))
+    unsolved = SolvedQualities.of(run, ())
 
     def validation_f1(neighbours: int, image_smoothing: float, tag_smoothing: float) -> float:
         qualities = held_out.solve(neighbours, image_smoothing, tag_smoothing)
-        solved = dataclasses.replace(dataset, features=qualities)
-        return dataclasses.replace(run, dataset=solved).validation_f1(tagger)
+        return run.validation_f1_of(dataclasses.replace(unsolved, qualities=qualities).predict)
 
     best = choose_settings(
         run,

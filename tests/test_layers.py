@@ -1,0 +1,58 @@
+import ast
+import re
+from pathlib import Path
+
+import pytest
+
+from d2ia_tf import stored_classes
+
+PACKAGE = Path(__file__).parents[1] / "d2ia_tf"
+# From the top; the parts of one entry may not import each other. The package's own modules lie below all.
+LAYERS = "cli review,study reports experiments methods training tagging data backbones photos dpp semantics"
+DEPTH = {part: depth for depth, layer in enumerate(LAYERS.split()) for part in layer.split(",")}
+
+
+def upward_imports(part, source):
+    for node in ast.walk(ast.parse(source)):
+        if isinstance(node, ast.ImportFrom):
+            assert not node.level, "imports are absolute"
+            names = [f"{node.module}.{alias.name}" for alias in node.names]
+        else:
+            names = [alias.name for alias in node.names] if isinstance(node, ast.Import) else []
+        for name in names:
+            package, other, *_ = [*name.split("."), ""]
+            if package == "d2ia_tf" and other != part and DEPTH.get(other, 99) <= DEPTH.get(part, 98):
+                yield name
+
+
+def test_imports_point_only_down():
+    assert {path.parent.name for path in PACKAGE.glob("*/__init__.py")} == set(DEPTH)
+    found = {
+        f"{path.relative_to(PACKAGE)} imports {name}"
+        for path in PACKAGE.rglob("*.py")
+        for name in upward_imports(path.relative_to(PACKAGE).parts[0], path.read_text("utf-8"))
+        if path.name != "__main__.py"
+    }
+    assert not found
+
+
+@pytest.mark.parametrize(
+    ("part", "source"),
+    [
+        ("data", "from d2ia_tf.tagging.tagger import Tagger"),
+        ("dpp", "def late():\n    import d2ia_tf.photos"),
+        ("study", "from d2ia_tf import review"),
+        ("files.py", "from d2ia_tf.semantics import names"),
+    ],
+)
+def test_an_upward_import_is_found(part, source):
+    assert list(upward_imports(part, source))
+
+
+def test_every_class_that_a_file_can_name_is_listed_where_it_lives():
+    defined = {
+        (".".join(path.relative_to(PACKAGE).with_suffix("").parts), name)
+        for path in PACKAGE.rglob("*.py")
+        for name in re.findall(r"register_keras_serializable\(.*\)\nclass (\w+)", path.read_text("utf-8"))
+    }
+    assert defined == {(module, name) for module, names in stored_classes._CLASSES.items() for name in names}
