@@ -2,7 +2,7 @@ import keras
 import numpy as np
 import pytest
 import tensorflow as tf
-from scipy import special
+from scipy import sparse, special
 
 from d2ia_tf.errors import InputError
 from d2ia_tf.methods.rankers.decisions import (
@@ -11,6 +11,7 @@ from d2ia_tf.methods.rankers.decisions import (
     ThresholdDecision,
     TopKDecision,
 )
+from d2ia_tf.semantics.label_metrics import label_scores
 
 FEATURES = tf.constant([[1.0, -2.0], [0.5, 3.0], [-1.0, 0.0]])
 SCORES = tf.constant([[0.0, 2.0, 1.0, -1.0], [1.0, 1.0, 1.0, 1.0], [-5.0, -4.0, -3.0, -3.0]])
@@ -52,6 +53,20 @@ def test_the_label_thresholds_and_their_loss_follow_the_poster():
     np.testing.assert_array_equal(decision(FEATURES, SCORES), above > 0)
     expected = -np.log(np.where(LABELS, special.expit(above), special.expit(-above))).sum(axis=1)
     np.testing.assert_allclose(decision.loss(FEATURES, SCORES, LABELS), expected, rtol=1e-5)
+
+
+@pytest.mark.parametrize("kind", [LabelCountDecision, LabelThresholdsDecision])
+def test_a_chosen_cut_mends_a_decision_that_takes_too_few_tags(kind):
+    random = np.random.default_rng(0)
+    labels = random.permuted(np.tile(np.arange(4) < 3, (20, 1)), axis=1)
+    features, scores = np.float32(random.normal(size=(20, 2))), np.float32(labels - 2.0)
+    decision = kind(2, 4)
+    decision.head.bias.assign([1.0, 0.5, 0.0, -2.0] if kind is LabelCountDecision else [0.0] * 4)
+    assert label_scores(decision(features, scores).numpy(), labels)["overall_f1"] <= 50
+    decision.choose_cut(
+        (features[rows], scores[rows], sparse.csr_array(labels[rows])) for rows in (slice(7), slice(7, 20))
+    )
+    np.testing.assert_array_equal(decision(features, scores), labels)
 
 
 def test_the_decisions_survive_a_file_and_compile_under_xla(tmp_path):

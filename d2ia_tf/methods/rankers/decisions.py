@@ -5,15 +5,21 @@ Each is called on `features` [images, features] and the ranker's raw `scores` [i
 """
 
 import math
+from collections.abc import Iterable
 from typing import Any
 
 import keras
+import numpy as np
 import tensorflow as tf
+from scipy import sparse
 
 from d2ia_tf.errors import InputError
+from d2ia_tf.semantics.cutoffs import Rankings
 from d2ia_tf.tagging.scaling import FeatureScaling
 
 HIDDEN_UNITS = (100, 10)
+_TILTS = sorted(np.arange(-20, 21) / 10, key=abs)  # so that a tie goes to the mildest
+Blocks = Iterable[tuple[np.ndarray, np.ndarray, sparse.csr_array]]  # features, scores and true labels
 
 
 def highest(scores: tf.Tensor, counts: tf.Tensor | int, most: int) -> tf.Tensor:
@@ -91,6 +97,13 @@ class LearnedDecision(keras.layers.Layer):
         """One number per image, for bool `labels` [images, tags]."""
         raise NotImplementedError
 
+    def choose_cut(self, blocks: Blocks) -> float:
+        """Moves the head's bias to where these images' overall F1 is best, and returns by how much.
+
+        The loss seeks the likeliest set, which is not the set of best F1.
+        """
+        raise NotImplementedError
+
     def get_config(self) -> dict[str, Any]:
         sizes = {"feature_count": self.feature_count, "outputs": self.outputs}
         return {**super().get_config(), **sizes, "seed": self.seed}
@@ -113,6 +126,22 @@ class LabelCountDecision(LearnedDecision):
             tf.one_hot(count - 1, self.outputs), self.network(features)
         )
 
+    def choose_cut(self, blocks: Blocks) -> float:
+        """The cut is a tilt: so much is added to a count's logit for each tag that it takes."""
+        hits, taken, true_count = np.zeros(len(_TILTS)), np.zeros(len(_TILTS)), 0
+        more = np.arange(self.outputs)
+        for features, scores, labels in blocks:
+            order = np.argsort(-scores, kind="stable")[:, : self.outputs]
+            hits_up_to = np.take_along_axis(labels.toarray(), order, 1).cumsum(axis=1)
+            logits = self.network(features).numpy()
+            last = np.stack([(logits + tilt * more).argmax(axis=1) for tilt in _TILTS], axis=1)
+            hits += np.take_along_axis(hits_up_to, last, 1).sum(axis=0)
+            taken += (last + 1).sum(axis=0)
+            true_count += labels.sum()
+        tilt = float(_TILTS[np.argmax(hits / (taken + true_count))])
+        self.head.bias.assign(self.head.bias.numpy() + tilt * more)
+        return tilt
+
 
 @keras.saving.register_keras_serializable(package="d2ia_tf")
 class LabelThresholdsDecision(LearnedDecision):
@@ -130,3 +159,10 @@ class LabelThresholdsDecision(LearnedDecision):
         """The poster's l_thresh: the cross-entropy of sigmoid(f - theta)."""
         above = tf.stop_gradient(scores) - self.network(features)
         return tf.reduce_sum(tf.nn.sigmoid_cross_entropy_with_logits(tf.cast(labels, above.dtype), above), -1)
+
+    def choose_cut(self, blocks: Blocks) -> float:
+        """The cut is one amount, added to every threshold."""
+        margins = ((scores - self.network(features).numpy(), labels) for features, scores, labels in blocks)
+        cut = Rankings.of(margins).best_threshold()[0]
+        self.head.bias.assign(self.head.bias.numpy() + cut)
+        return cut

@@ -12,7 +12,6 @@ import tensorflow as tf
 
 from d2ia_tf.errors import InputError
 
-POSTER_PAIRS = 1000
 # Past this exponent BP-MLL follows its tangent, so that even the square of its gradient fits in float32.
 LARGEST_EXPONENT = 30.0
 _LOG_ZERO = -1e30  # finite, because -inf makes NaN gradients in a row that is all masked

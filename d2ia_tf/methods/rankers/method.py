@@ -7,22 +7,32 @@ from typing import Any
 
 import keras
 import numpy as np
+import tensorflow as tf
 
+from d2ia_tf.errors import InputError
 from d2ia_tf.methods.rankers import decisions
 from d2ia_tf.methods.rankers import losses as ranking_losses
 from d2ia_tf.methods.rankers.losses import RankingLoss
-from d2ia_tf.methods.rankers.stages import DecisionTraining, RankerTraining, linear_ranker
+from d2ia_tf.methods.rankers.stages import (
+    DecisionTraining,
+    FoldTraining,
+    RankerTraining,
+    linear_ranker,
+    out_of_fold_scores,
+)
 from d2ia_tf.methods.registry import register_method
 from d2ia_tf.semantics.cutoffs import Rankings
 from d2ia_tf.tagging.scorer import Scorer
 from d2ia_tf.tagging.tagger import Tagger
 from d2ia_tf.training.fitting import EarlyStopping
+from d2ia_tf.training.phase_model import Batch
 from d2ia_tf.training.recipe import SamplingRecipe, setting
 from d2ia_tf.training.run import Run
 from d2ia_tf.training.tuning import choose_settings
 
 _FEWEST_STEPS_PER_EPOCH = 16  # a small data set gets smaller batches, or the epochs would not train it
 _COUNTS_COVERED = 0.99
+ScoresOf = Callable[[Batch], tf.Tensor]
 
 
 @dataclass(frozen=True)
@@ -38,6 +48,14 @@ class RankerRecipe(SamplingRecipe):
     decision_epochs: int = setting(30, low=1)
     decision_patience: int = setting(3, low=1)
     max_count: int = 0  # of `label-count`; 0 stands for the count that 99% of the training images stay within
+    # The learned decisions are fitted on out-of-fold scores, and cut where validation F1 is best. 0 is the
+    # poster's way: fitted on the scores of the ranker's own training rows, and cut at a probability of 0.5.
+    decision_folds: int = setting(3, high=10, earlier=0)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.decision_folds == 1:
+            raise InputError("the setting decision_folds must be 0, or from 2 to 10; got 1")
 
 
 @dataclass(frozen=True)
@@ -51,7 +69,7 @@ class HingeRecipe(RankerRecipe):
 
 
 def train_ranker(run: Run, loss: RankingLoss) -> Tagger:
-    """Makes every choice with a ranker that has not seen the validation rows, then fits all again."""
+    """Makes every choice with a ranker that has not seen the validation rows, then fits it again."""
     trainer = _Trainer(run, loss)
     decays = run.recipe.weight_decays
     held_out = functools.cache(lambda decay: trainer.fit_ranker(f"trial-{decays.index(decay) + 1}", decay))
@@ -67,20 +85,29 @@ def train_ranker(run: Run, loss: RankingLoss) -> Tagger:
     # No loss fixes the scores' level. With the threshold at 0, it shows as a score of 0.5, and it is where
     # the learned thresholds start.
     _lower(ranker, threshold)
-    learned, epochs = trainer.new_decisions(), {}
-    for decision in learned:
-        epochs[decision.name] = trainer.fit_decision(decision, ranker)
+    folds = run.recipe.decision_folds
+    scores_of = trainer.fit_folds(weight_decay, threshold) if folds else _own_scores(ranker)
+    learned = trainer.new_decisions()
+    epochs = {decision.name: trainer.fit_decision(decision, scores_of, ranker) for decision in learned}
+    if folds:
+        cuts = {decision.name: decision.choose_cut(trainer.validation_blocks(ranker)) for decision in learned}
+        run.chosen["decision_cuts"] = cuts
 
     if not np.array_equal(run.rows, run.fit_rows):
         ranker = trainer.fit_ranker("ranker", weight_decay, final=True)
         _lower(ranker, threshold)
-        learned = trainer.new_decisions()
-        for decision in learned:
-            trainer.refit_decision(decision, ranker, epochs[decision.name])
+        if not folds:  # a cut holds only for the network that it was chosen for
+            learned = trainer.new_decisions()
+            for decision in learned:
+                trainer.refit_decision(decision, _own_scores(ranker), epochs[decision.name])
 
     run.chosen |= {"top_k": top_k, "threshold": threshold, "decision_epochs": epochs}
     rules: list[keras.Layer] = [decisions.TopKDecision(top_k), decisions.ThresholdDecision(0.0), *learned]
     return run.tagger(Scorer(ranker, "exp"), decisions={rule.name: rule for rule in rules})
+
+
+def _own_scores(ranker: keras.Sequential) -> ScoresOf:
+    return lambda batch: ranker(batch["features"])
 
 
 def _lower(ranker: keras.Sequential, amount: float) -> None:
@@ -98,6 +125,9 @@ class _Trainer:
         self._moments = run.dataset.moments(run.rows)
         batch_size = min(self._recipe.batch_size, -(-len(run.fit_rows) // _FEWEST_STEPS_PER_EPOCH))
         self._batch_size = batch_size
+        # By group, since a near-duplicate in another fold is as good as seen.
+        groups = np.unique(run.dataset.groups, return_inverse=True)[1]
+        self._fold_of = np.random.RandomState(run.seed).permutation(groups.max() + 1)[groups]
         self._fit = functools.partial(run.fit, batch_size=batch_size, targets=self._targets)
 
     def fit_ranker(self, phase: str, weight_decay: float, final: bool = False) -> keras.Sequential:
@@ -105,17 +135,33 @@ class _Trainer:
         rows = run.rows if final else run.fit_rows
         ranker = linear_ranker(*self._moments, self._labels.shape[1], recipe.unit_features)
         model = RankerTraining(ranker, self._loss, weight_decay, run.seed)
-        steps = recipe.epochs * -(-len(rows) // self._batch_size)
-        model.compile(
-            keras.optimizers.Adam(keras.optimizers.schedules.CosineDecay(recipe.learning_rate, steps))
-        )
         watch = functools.cache(lambda: run.tagger(Scorer(ranker, "exp")))
-        self._fit(phase, model, rows, steps=steps, watch=watch if final else None)
+        self._descend(phase, model, rows, watch if final else None)
         return ranker
 
+    def fit_folds(self, weight_decay: float, threshold: float) -> ScoresOf:
+        """Scores of the training rows as new images get them: a ranker's own are too good to learn from."""
+        outputs = self._recipe.decision_folds * self._labels.shape[1]
+        rankers = linear_ranker(*self._moments, outputs, self._recipe.unit_features)
+        model = FoldTraining(rankers, self._loss, weight_decay, self._run.seed)
+        self._descend("trial-folds", model, self._run.fit_rows)
+        _lower(rankers, threshold)
+        return functools.partial(out_of_fold_scores, rankers)
+
+    def _descend(
+        self, phase: str, model: RankerTraining, rows: np.ndarray, watch: Callable[[], Tagger] | None = None
+    ) -> None:
+        steps = self._recipe.epochs * -(-len(rows) // self._batch_size)
+        rate = keras.optimizers.schedules.CosineDecay(self._recipe.learning_rate, steps)
+        model.compile(keras.optimizers.Adam(rate))
+        self._fit(phase, model, rows, steps=steps, watch=watch)
+
+    def validation_blocks(self, ranker: keras.Sequential) -> decisions.Blocks:
+        for rows, features in self._dataset.blocks(self._run.validation_rows):
+            yield features, ranker(features).numpy(), self._labels[rows]
+
     def validation_rankings(self, ranker: keras.Sequential) -> Rankings:
-        blocks = self._dataset.blocks(self._run.validation_rows)
-        return Rankings.of((ranker(features).numpy(), self._labels[rows]) for rows, features in blocks)
+        return Rankings.of((scores, labels) for _, scores, labels in self.validation_blocks(ranker))
 
     def new_decisions(self) -> list[decisions.LearnedDecision]:
         width, tags, seed = self._dataset.feature_count, self._labels.shape[1], self._run.seed
@@ -129,31 +175,36 @@ class _Trainer:
             decision.scaling.set_moments(*self._moments)
         return learned
 
-    def fit_decision(self, decision: decisions.LearnedDecision, ranker: keras.Sequential) -> int:
-        """Stops early on the validation rows, and returns the best number of epochs."""
-        model, rows = self._compiled(decision, ranker), self._run.validation_rows
+    def fit_decision(
+        self, decision: decisions.LearnedDecision, scores_of: ScoresOf, ranker: keras.Sequential
+    ) -> int:
+        """Stops early on `ranker`'s scores of the validation rows, and returns the best number of epochs."""
 
         def validation_loss() -> float:
-            blocks = self._dataset.blocks(rows)
-            losses = [model.losses_of(features, self._labels[block].toarray()) for block, features in blocks]
+            losses = [
+                decision.loss(features, scores, labels.toarray())
+                for features, scores, labels in self.validation_blocks(ranker)
+            ]
             return float(np.concatenate(losses).mean())
 
+        model = self._compiled(decision, scores_of)
         stopping = EarlyStopping(validation_loss, self._recipe.decision_patience)
         phase, epochs = f"trial-{decision.name}", self._recipe.decision_epochs
         return self._fit(phase, model, self._run.fit_rows, epochs=epochs, early_stopping=stopping).best_epoch
 
-    def refit_decision(
-        self, decision: decisions.LearnedDecision, ranker: keras.Sequential, epochs: int
-    ) -> None:
-        self._fit(decision.name, self._compiled(decision, ranker), self._run.rows, epochs=epochs)
+    def refit_decision(self, decision: decisions.LearnedDecision, scores_of: ScoresOf, epochs: int) -> None:
+        self._fit(decision.name, self._compiled(decision, scores_of), self._run.rows, epochs=epochs)
 
-    def _compiled(self, decision: decisions.LearnedDecision, ranker: keras.Sequential) -> DecisionTraining:
-        model = DecisionTraining(decision, ranker)
+    def _compiled(self, decision: decisions.LearnedDecision, scores_of: ScoresOf) -> DecisionTraining:
+        model = DecisionTraining(decision, scores_of)
         model.compile(keras.optimizers.Adam(self._recipe.decision_learning_rate))
         return model
 
     def _targets(self, rows: np.ndarray) -> dict[str, np.ndarray]:
-        return {"labels": self._labels[rows].toarray()}
+        targets = {"labels": self._labels[rows].toarray()}
+        if folds := self._recipe.decision_folds:
+            targets["fold"] = np.eye(folds, dtype=np.float32)[self._fold_of[rows] % folds]
+        return targets
 
 
 def _register(name: str, loss: Callable[[Any], RankingLoss], recipe: RankerRecipe) -> None:

@@ -31,12 +31,12 @@ class RankerTraining(PhaseModel):
 
     def step(self, batch: Batch) -> dict[str, tf.Tensor]:
         with tf.GradientTape() as tape:
-            losses = self._per_image(batch, self(batch["features"]))
+            losses = self.losses_of(batch, self(batch["features"]))
             objective = self.objective(batch, losses, [self.network.layers[-1].kernel], self._weight_decay)
         self.descend(tape, objective, self.trainable_weights, self.optimizer)
         return {"loss": losses}
 
-    def _per_image(self, batch: Batch, scores: tf.Tensor) -> tf.Tensor:
+    def losses_of(self, batch: Batch, scores: tf.Tensor) -> tf.Tensor:
         loss, labels = self._ranking_loss, batch["labels"] > 0
         if isinstance(loss, LsepLoss) and loss.pairs:
             # The loss's own sample hangs on the scores' last bits, which differ between devices.
@@ -44,23 +44,39 @@ class RankerTraining(PhaseModel):
         return loss.per_image(labels, scores)
 
 
+class FoldTraining(RankerTraining):
+    """One ranker per fold, side by side in one layer, each blind to the images of its own fold.
+
+    A batch's "fold" is one-hot [images, folds].
+    """
+
+    def losses_of(self, batch: Batch, scores: tf.Tensor) -> tf.Tensor:
+        folds, losses_of = batch["fold"].shape[1], super().losses_of
+        losses = tf.stack([losses_of(batch, part) for part in tf.split(scores, folds, axis=1)], axis=1)
+        # The factor keeps the loss as large, beside the weight decay, as that of a ranker on all rows.
+        return folds / (folds - 1) * tf.reduce_sum((1 - batch["fold"]) * losses, axis=1)
+
+
+def out_of_fold_scores(rankers: keras.Sequential, batch: Batch) -> tf.Tensor:
+    """Each image's scores from the one of `FoldTraining`'s rankers that never saw it."""
+    scores = tf.stack(tf.split(rankers(batch["features"]), batch["fold"].shape[1], axis=1), axis=1)
+    return tf.reduce_sum(batch["fold"][:, :, None] * scores, axis=1)
+
+
 class DecisionTraining(PhaseModel):
-    def __init__(self, decision: LearnedDecision, ranker: keras.Layer) -> None:
+    def __init__(self, decision: LearnedDecision, scores_of: Callable[[Batch], tf.Tensor]) -> None:
         super().__init__()
         self.decision = decision
-        # As a function, so that Keras neither trains nor checkpoints the ranker's weights.
-        self._rank: Callable[[tf.Tensor], tf.Tensor] = ranker.__call__
+        # A function, so that Keras neither trains nor checkpoints the ranker's weights.
+        self._scores_of = scores_of
         self.built = True
 
     def call(self, features: tf.Tensor) -> tf.Tensor:
-        return self.decision(features, self._rank(features))
-
-    def losses_of(self, features: tf.Tensor, labels: tf.Tensor) -> tf.Tensor:
-        return self.decision.loss(features, self._rank(features), labels)
+        return self.decision.network(features)
 
     def step(self, batch: Batch) -> dict[str, tf.Tensor]:
         with tf.GradientTape() as tape:
-            losses = self.losses_of(batch["features"], batch["labels"] > 0)
+            losses = self.decision.loss(batch["features"], self._scores_of(batch), batch["labels"] > 0)
             objective = self.objective(batch, losses)
         self.descend(tape, objective, self.trainable_weights, self.optimizer)
         return {"loss": losses}
