@@ -37,11 +37,12 @@ def train_tuned_gan(run: Run) -> Tagger:
         return GanTrainer(run, rows, kernel, bias, prefix, shifts)
 
     final = trainer_on(run.rows, "")
-    trials = functools.cache(lambda: final if recipe.hold_out else trainer_on(run.fit_rows, "trial-"))
+    is_held_out = np.array_equal(run.rows, run.fit_rows)
+    trials = functools.cache(lambda: final if is_held_out else trainer_on(run.fit_rows, "trial-"))
     tried = functools.cache(lambda: trials().start())
 
     def validation_f1(optimizer: str, rate_factor: float) -> float:
-        phase = f"{'trial-' * recipe.hold_out}{optimizer}-{rate_factor:g}"
+        phase = f"{'trial-' * is_held_out}{optimizer}-{rate_factor:g}"
         tagger = trials().fine_tune(phase, tried(), _rates(optimizer, rate_factor), watch=False)
         return run.validation_f1_of(
             functools.partial(predict, tagger, run.dataset), sizes=[run.k], with_ensemble=True
