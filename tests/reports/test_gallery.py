@@ -1,6 +1,7 @@
 import tracemalloc
 
 import pytest
+from playwright.sync_api import expect
 
 from d2ia_tf.reports.gallery import write_gallery
 
@@ -27,6 +28,44 @@ def test_cards_show_photo_subsets_and_scores_and_can_be_filtered(tmp_path, noise
     tab.fill("#search", "Tiger zoo")
     assert tab.locator("article:not([hidden]) h2").all_text_contents() == ["zoo/1.jpg"]
     assert tab.inner_text("#count") == "1 of 3 images."
+
+
+@pytest.fixture
+def gallery(tmp_path, tab):
+    tagged = {
+        "1.jpg": ["man", "polar bear"],
+        "woman_2.jpg": ["woman", "bear"],
+        "man/3.jpg": ["Places|USA|New York", "bread & butter, 50%+"],
+    }
+    with write_gallery(tmp_path / "gallery.html", "Zoo") as add:
+        for image, tags in tagged.items():
+            add({"image": image, "subsets": [tags], "ensemble": tags, "scores": {}}, None)
+    tab.goto((tmp_path / "gallery.html").as_uri())
+    return tab
+
+
+def shown(page):
+    return "".join(name[-5] for name in page.locator("article:not([hidden]) h2").all_text_contents())
+
+
+def test_the_filter_matches_whole_tags(gallery):
+    expected = {"man": "1", "bear": "2", "Polar  bear, man": "1", "new york": "3", "york": "", "oman": ""}
+    for query, images in (expected | {"n_2.j": "2", "man/": "3", "": "123"}).items():
+        gallery.fill("#search", query)
+        assert (query, shown(gallery)) == (query, images)
+
+
+def test_a_clicked_tag_filters_and_back_restores_the_view(gallery, tmp_path):
+    gallery.locator("li .tag", has_text="bread").click()
+    expect(gallery.locator("#search")).to_have_value("bread & butter, 50%+")
+    assert shown(gallery) == "3"
+    gallery.go_back()
+    expect(gallery.locator("#count")).to_have_text("3 images.")
+    gallery.fill("#search", "polar bear")
+    (tmp_path / "other.html").write_text("<p>elsewhere</p>")
+    gallery.goto((tmp_path / "other.html").as_uri())
+    gallery.go_back()
+    assert (gallery.input_value("#search"), shown(gallery)) == ("polar bear", "1")
 
 
 def test_names_stay_text(tmp_path, noise_photo, awkward_names, tab):
