@@ -5,6 +5,7 @@ The first form writes DIR/study.html, on which raters choose blindly between the
 The second tallies the files that they download from it, beside the verdict of semantic F1.
 """
 
+import dataclasses
 import logging
 from pathlib import Path
 from types import SimpleNamespace
@@ -66,7 +67,7 @@ def _make(options: SimpleNamespace) -> "Study":
     if not study.questions:
         _log.warning("No image passes the filter, so there is nothing to ask; nothing was written.")
         return study
-    write_study(study, options.out, photo_folder)
+    write_study(study, options.out, photo_folder and _photos(study, dataset, photo_folder))
     if photo_folder is None:
         _log.info("Without photos there is no page for raters; the same command with --images adds it.")
     else:
@@ -85,21 +86,37 @@ def _photo_folder(given: Path | None, dataset: "Dataset") -> Path | None:
     return Path(dataset.photo_folder)
 
 
+def _photos(study: "Study", dataset: "Dataset", folder: Path) -> dict[str, Path]:
+    there = dataclasses.replace(dataset, photo_folder=str(folder.resolve()))
+    row_of, photos = {name: row for row, name in enumerate(dataset.images)}, {}
+    for question in study.questions:
+        if (photo := there.photo(row_of[question.image])) is None:
+            raise InputError(f"{dataset.name}: the image {question.image!r} is not inside {folder}")
+        photos[question.image] = photo
+    return photos
+
+
 def _design(options: SimpleNamespace, dataset: "Dataset") -> "Study":
     load_tensorflow()
     from d2ia_tf.study.comparisons import SUBSETS_PER_SET, design_study
     from d2ia_tf.tagging.tagger import Tagger
     from d2ia_tf.training.evaluation import check_fit, predict, split_rows
+    from d2ia_tf.training.inputs import inputs_for
 
     rows, paths = split_rows(dataset, "test"), (options.model, options.against)
     taggers = [Tagger.load(path) for path in paths]
+    inputs = []
     for path, tagger in zip(paths, taggers, strict=True):
         try:
-            check_fit(tagger, dataset)
+            inputs.append(inputs_for(tagger.feature_source, dataset))
+            check_fit(tagger, inputs[-1])
         except InputError as error:
             raise InputError(f"{path}: {error}") from error
     names = [tagger.about.get("method", "") for tagger in taggers]
     if not all(names) or names[0] == names[1]:
         names = [str(path) for path in paths]
-    subsets = [predict(tagger, dataset, rows, options.k, SUBSETS_PER_SET, options.seed) for tagger in taggers]
+    subsets = [
+        predict(tagger, its_inputs, rows, options.k, SUBSETS_PER_SET, options.seed)
+        for tagger, its_inputs in zip(taggers, inputs, strict=True)
+    ]
     return design_study(dataset, rows, names, subsets, options.seed, options.limit)

@@ -15,14 +15,20 @@ from d2ia_tf.photos.decoding import open_photo
 from d2ia_tf.reports.table_formats import Best
 
 THUMBNAIL_SIDE = 384
+_OWN_FILES = jinja2.PackageLoader("d2ia_tf.reports")
 TEMPLATES = jinja2.Environment(
-    loader=jinja2.PackageLoader("d2ia_tf.reports"),
+    loader=_OWN_FILES,
     autoescape=True,
     undefined=jinja2.StrictUndefined,
     trim_blocks=True,
     lstrip_blocks=True,
 )
 TEMPLATES.tests["best"] = lambda cell: isinstance(cell, Best)
+
+
+def templates_of(package: str) -> jinja2.Environment:
+    """Another package's templates, which may use the parts and styles of ours."""
+    return TEMPLATES.overlay(loader=jinja2.ChoiceLoader([jinja2.PackageLoader(package), _OWN_FILES]))
 
 
 @contextmanager

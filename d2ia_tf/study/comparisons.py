@@ -38,6 +38,11 @@ class Question:
     def model_on(self, side: str) -> int:
         return self.left if side == "left" else 1 - self.left
 
+    def shown_on(self, side: str) -> list[str]:
+        """The sorted union. The subsets' order, lengths and repeats would each give a model away."""
+        union = {tag for subset in self.sets[self.model_on(side)] for tag in subset}
+        return sorted(union, key=lambda tag: (tag.casefold(), tag))
+
     @property
     def f1_winner(self) -> int:
         return int(self.f1[1] > self.f1[0])
@@ -110,7 +115,6 @@ def design_study(
     lefts = generator.permutation((np.arange(len(shown)) + generator.randint(2)) % 2)
 
     def named(indices: np.ndarray) -> TagSet:
-        # Sorted, since the order in which a model draws its tags could give it away.
         return [
             sorted(vocabulary.tags[tag] for tag in tags if tag >= 0) for tags in indices if tags.max() >= 0
         ]

@@ -1,13 +1,13 @@
 """A study's folder: the page that raters get, and the key that they do not."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from tqdm import tqdm
 
 from d2ia_tf.errors import InputError
 from d2ia_tf.files import PathLike
-from d2ia_tf.reports.pages import TEMPLATES, embedded_photo, whole_page
+from d2ia_tf.reports.pages import embedded_photo, templates_of, whole_page
 from d2ia_tf.study import answers as study_answers
 from d2ia_tf.study.comparisons import SIDES, Study
 
@@ -16,18 +16,18 @@ PAGE_NAME = "study.html"
 _PHOTO_SIDE = 720
 
 
-def write_study(study: Study, folder: PathLike, photo_folder: PathLike | None) -> None:
-    """Without photos, only the key is written. The same study can be written again, to add its page."""
+def write_study(study: Study, folder: PathLike, photos: Mapping[str, Path] | None) -> None:
+    """Without `photos`, by image name, only the key is written. Writing a study again adds its page."""
     key, page_path = Path(folder) / KEY_NAME, Path(folder) / PAGE_NAME
     # Answers say only "left" or "right", so replacing their key would lose every rater's work.
     holds_another = Study.load(key).id != study.id if key.exists() else page_path.exists()
     if holds_another:
         raise InputError(f"{folder}: already holds another study; choose a new folder")
-    if photo_folder is None:
+    if photos is None:
         study.save(key)
         return
     with whole_page(page_path) as page:
-        page.writelines(_page(study, Path(photo_folder)))
+        page.writelines(_page(study, photos))
         study.save(key)  # before the page lands, so that no page exists without its key
 
 
@@ -38,20 +38,24 @@ def read_study(folder: PathLike) -> Study:
     return Study.load(key)
 
 
-def _page(study: Study, photo_folder: Path) -> Iterator[str]:
+def _page(study: Study, photos: Mapping[str, Path]) -> Iterator[str]:
     questions = (
         (
             question.image,
-            embedded_photo(photo_folder / question.image, _PHOTO_SIDE),
-            *(question.sets[question.model_on(side)] for side in SIDES),
+            embedded_photo(photos[question.image], _PHOTO_SIDE),
+            *(question.shown_on(side) for side in SIDES),
         )
         for question in tqdm(study.questions, "photos", unit="photo", disable=None, leave=False)
     )
-    return TEMPLATES.get_template("study.html").generate(
-        study_id=study.id,
-        kind=study_answers.KIND,
-        format=study_answers.FORMAT,
-        synthetic=study.synthetic,
-        count=len(study.questions),
-        questions=questions,
+    return (
+        templates_of("d2ia_tf.study")
+        .get_template("study.html")
+        .generate(
+            study_id=study.id,
+            kind=study_answers.KIND,
+            format=study_answers.FORMAT,
+            synthetic=study.synthetic,
+            count=len(study.questions),
+            questions=questions,
+        )
     )

@@ -58,6 +58,16 @@ def test_a_study_is_made_gains_its_photos_and_is_tallied(study, tmp_path):
     assert r"r\_1 & 3 & 3 & 6 & 100.00\% & 50.00\% \\" in study(tmp_path / "r1.json", "--format=latex")[1]
 
 
+@pytest.mark.parametrize("absolute", [False, True])
+def test_a_photo_outside_the_folder_is_never_embedded(study, folder, tmp_path, absolute):
+    dataset, prefix = Dataset.load(folder / "zoo.h5"), folder / "photos" if absolute else "../photos"
+    replace(dataset, images=tuple(f"{prefix}/{name}" for name in dataset.images)).save(tmp_path / "out.h5")
+    (folder / "empty").mkdir(exist_ok=True)
+    status, _, log = study(*MAKE, f"--dataset={tmp_path / 'out.h5'}", "--images=empty")
+    assert (status, (tmp_path / "out").exists()) == (2, False)
+    assert f"{prefix}/" in log
+
+
 def test_with_no_image_to_ask_about_nothing_is_written(study, tmp_path):
     status, shown, log = study(*MAKE, "--k=1", "--images=photos")
     assert (status, list(tmp_path.iterdir())) == (0, [])

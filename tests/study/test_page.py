@@ -21,9 +21,13 @@ def study(noise_photo):
     return Study("zoo", "c0ffee", False, ["first-model", "second-model"], 3, 0, 10, 4, questions)
 
 
+def write(study, folder, photo_folder):
+    write_study(study, folder, {each.image: photo_folder / each.image for each in study.questions})
+
+
 @pytest.fixture
 def page(study, tmp_path, tab):
-    write_study(study, tmp_path / "study", tmp_path)
+    write(study, tmp_path / "study", tmp_path)
     tab.goto((tmp_path / "study/study.html").as_uri())
     return tab
 
@@ -81,6 +85,29 @@ def test_a_rater_can_skip_go_back_and_reload(page, study, tmp_path):
     assert page.locator("#progress").get_attribute("value") == "4"
 
 
+def test_an_answer_leads_to_the_next_unanswered_image(page):
+    sit_down(page, "r1")
+    press(page, "s", "ArrowLeft", "s", "ArrowLeft")
+    page.click("#resume")
+    press(page, "ArrowLeft")
+    assert page.inner_text("#place") == "Image 3 of 4"
+    press(page, "ArrowLeft")
+    assert page.inner_text("#place") == "End"
+
+
+@pytest.mark.parametrize(("width", "height"), [(360, 640), (667, 375)])
+def test_a_question_fits_a_phone(study, tmp_path, tab, width, height):
+    tags = ["buildings", "close-up", "formation", "mountain", "people", "sculpture", "sky", "town", "water"]
+    write(
+        replace(study, questions=[replace(study.questions[0], sets=[[tags]] * 2)]), tmp_path / "s", tmp_path
+    )
+    tab.set_viewport_size({"width": width, "height": height})
+    tab.goto((tmp_path / "s/study.html").as_uri())
+    sit_down(tab, "a rater with a long name")
+    size = tab.evaluate("[document.documentElement.scrollWidth, document.documentElement.scrollHeight]")
+    assert size == [width, height]
+
+
 def test_a_held_key_or_a_double_click_answers_once(page):
     sit_down(page, "r1")
     for _ in range(3):
@@ -113,21 +140,22 @@ def test_names_stay_text(study, awkward_names, noise_photo, tmp_path, tab):
     name = "=1+1 50%_& 'b'.jpg"
     shutil.copy(noise_photo, tmp_path / name)
     study = replace(study, questions=[Question(name, [[awkward_names], [["sky"]]], [0.9, 0.3], 0)])
-    write_study(study, tmp_path / "study", tmp_path)
+    write(study, tmp_path / "study", tmp_path)
     tab.goto((tmp_path / "study/study.html").as_uri())
     sit_down(tab, "<b>")
-    assert tab.locator(".tag").all_inner_texts() == [*awkward_names, "sky"]
+    assert tab.locator(".tag").all_inner_texts() == [*sorted(awkward_names), "sky"]
     assert (tab.inner_text("#rater"), tab.locator("img").get_attribute("alt")) == ("<b>", name)
     assert tab.locator("img").evaluate("image => image.decode().then(() => image.naturalWidth)") == 720
     assert tab.locator("b").count() == 0
 
 
-def test_the_page_is_the_same_whichever_model_made_which_set(study, tmp_path):
-    questions = [Question(q.image, q.sets[::-1], [0.4, 0.7], 1 - q.left) for q in study.questions]
+def test_the_page_is_the_same_whichever_model_made_which_set_and_however_it_was_grouped(study, tmp_path):
+    regrouped = [[["sky", "sea", "boat"]] * 3, [["tiger"], ["cat", "tiger"], ["grass"]]]
+    questions = [Question(q.image, regrouped, [0.4, 0.7], 1 - q.left) for q in study.questions]
     swapped = replace(study, models=["x", "y"], seed=5, questions=questions)
     pages = []
     for each in (study, swapped):
-        write_study(each, tmp_path / each.id, tmp_path)
+        write(each, tmp_path / each.id, tmp_path)
         pages.append((tmp_path / each.id / "study.html").read_text(encoding="utf-8").replace(each.id, ""))
     assert pages[0] == pages[1]
 
@@ -136,14 +164,14 @@ def test_a_study_can_gain_its_page_but_is_never_replaced(study, tmp_path):
     folder = tmp_path / "study"
     write_study(study, folder, None)
     assert [path.name for path in folder.iterdir()] == ["study.json"]
-    write_study(study, folder, tmp_path)
+    write(study, folder, tmp_path)
     before = {path: path.read_bytes() for path in folder.iterdir()}
     with pytest.raises(InputError, match="already holds another study"):
-        write_study(replace(study, questions=study.questions[::-1]), folder, tmp_path)
+        write(replace(study, questions=study.questions[::-1]), folder, tmp_path)
     assert {path: path.read_bytes() for path in folder.iterdir()} == before
     (folder / "study.json").unlink()
     with pytest.raises(InputError, match="already holds another study"):
-        write_study(study, folder, tmp_path)
+        write(study, folder, tmp_path)
     with pytest.raises(InputError, match="holds no study"):
         read_study(folder)
 
@@ -151,5 +179,5 @@ def test_a_study_can_gain_its_page_but_is_never_replaced(study, tmp_path):
 def test_a_missing_photo_is_named_and_nothing_is_written(study, tmp_path):
     study.questions.append(replace(study.questions[0], image="gone.jpg"))
     with pytest.raises(InputError, match="gone.jpg: no such file"):
-        write_study(study, tmp_path / "study", tmp_path)
+        write(study, tmp_path / "study", tmp_path)
     assert list((tmp_path / "study").glob("*")) == []

@@ -50,8 +50,15 @@ function goTo(next, choices = progress().choices) {
   byId("skip").disabled = place === end;
 }
 
+function firstUnanswered(from, choices = progress().choices) {
+  while (from < end && from in choices) from++;
+  return from;
+}
+
 function choose(side) {
-  if (place < end) goTo(place + 1, { ...progress().choices, [place]: side });
+  if (place === end) return;
+  const choices = { ...progress().choices, [place]: side };
+  goTo(firstUnanswered(place + 1, choices), choices);
 }
 
 function download() {
@@ -76,11 +83,9 @@ function seat(name) {
 
 const actions = {
   back: () => goTo(place - 1),
-  skip: () => goTo(place + 1),
-  resume: () => {
-    const { choices } = progress();
-    goTo(questions.findIndex((_, index) => !(index in choices)));
-  },
+  // From an answered image it steps by one, so that a rater can page through their answers.
+  skip: () => goTo(place in progress().choices ? place + 1 : firstUnanswered(place + 1)),
+  resume: () => goTo(firstUnanswered(0)),
   leave: () => seat(null),
   finish: download,
   download,
