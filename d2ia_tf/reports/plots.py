@@ -1,7 +1,9 @@
 """The report's plots: training curves, and F1 with its interval."""
 
 import io
+import math
 import numbers
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -11,10 +13,11 @@ from markupsafe import Markup
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-Row = Mapping[str, Any]
+from d2ia_tf.reports.findings import Row, counted, variant_of
 
 # Mid-tones that read on a light page and on a dark one, and that colour-blind readers can tell apart.
 _COLOURS = ("#2b83d6", "#e07b1a", "#1fa187", "#c95fa4")
+_STEP_F1 = "f1"  # a train step logs it as a fraction; validation scores are in percent
 _GREY = "#858b94"
 _STYLE: dict[Any, Any] = {
     "svg.fonttype": "none",
@@ -32,13 +35,13 @@ _STYLE: dict[Any, Any] = {
 
 
 @dataclass(frozen=True)
-class Phase:
+class PhaseCurves:
     """One method's phase of training: an SVG for each scalar that it logged."""
 
     method: str
     name: str
     legend: dict[str, str]  # label to colour
-    plots: dict[str, Markup]
+    plots: dict[str, Markup]  # by caption
 
 
 @dataclass(frozen=True)
@@ -50,6 +53,7 @@ class Dot:
     low: float
     place: float
     high: float
+    is_variant: bool
 
 
 @dataclass(frozen=True)
@@ -58,7 +62,7 @@ class DotPlot:
     ticks: dict[str, float]  # label to percentage of the axis
 
 
-def training_phases(curves: Sequence[Row]) -> list[Phase]:
+def training_curves(curves: Sequence[Row]) -> list[PhaseCurves]:
     """Draws a line per seed, coloured by subset size. A search's trials would bury the runs that count."""
     curves = [curve for curve in curves if not curve["phase"].startswith("trial-")]
     sizes = sorted({curve["k"] for curve in curves}, key=lambda k: (k is None, k))
@@ -70,18 +74,20 @@ def training_phases(curves: Sequence[Row]) -> list[Phase]:
     for (method, phase), runs in grouped.items():
         logged = (entry for run in runs for epoch in run["epochs"] for entry in epoch.items())
         scalars = dict.fromkeys(name for name, value in logged if name != "epoch" and _is_number(value))
-        legend = {f"{run['k']} tags" if run["k"] else "any size": colours[run["k"]] for run in runs}
+        legend = {counted(run["k"], "tag") if run["k"] else "any size": colours[run["k"]] for run in runs}
         if scalars:
-            phases.append(
-                Phase(method, phase, legend, {name: _plot(runs, name, colours) for name in scalars})
-            )
+            f1 = [y for name in filter(_is_f1, scalars) for run in runs for y in _line(run, name)[1]]
+            plots = {
+                _caption(name): _plot(runs, name, colours, f1 if _is_f1(name) else []) for name in scalars
+            }
+            phases.append(PhaseCurves(method, phase, legend, plots))
     return phases
 
 
-def dot_plot(rows: Sequence[Row]) -> DotPlot:
+def dot_plot(rows: Sequence[Row], with_intervals: bool = True) -> DotPlot:
     """Best first, on an axis that spans their intervals."""
     rows = sorted(rows, key=lambda row: -row["f1"])
-    intervals = [row.get("f1_interval", [row["f1"]] * 2) for row in rows]
+    intervals = [(with_intervals and row.get("f1_interval")) or [row["f1"]] * 2 for row in rows]
     lowest, highest = min(low for low, _ in intervals), max(high for _, high in intervals)
     ticks = MaxNLocator(5, steps=[1, 2, 5, 10]).tick_values(max(lowest - 0.1, 0), highest + 0.1)
 
@@ -89,7 +95,14 @@ def dot_plot(rows: Sequence[Row]) -> DotPlot:
         return round(100 * (f1 - ticks[0]) / (ticks[-1] - ticks[0]), 2)
 
     dots = [
-        Dot(row["method"], row["f1"], place(low), place(row["f1"]), place(high))
+        Dot(
+            row["method"],
+            row["f1"],
+            place(low),
+            place(row["f1"]),
+            place(high),
+            bool(variant_of(row["method"])),
+        )
         for row, (low, high) in zip(rows, intervals, strict=True)
     ]
     return DotPlot(dots, {f"{tick:g}": place(tick) for tick in ticks})
@@ -99,20 +112,44 @@ def _is_number(value: object) -> bool:
     return isinstance(value, numbers.Real)
 
 
-def _plot(runs: Sequence[Row], scalar: str, colours: Mapping[int | None, str]) -> Markup:
-    """Holds figures only. Names go in the page around it, where the template escapes them."""
+def _is_f1(scalar: str) -> bool:
+    return scalar.split("_")[-1] == "f1"
+
+
+def _caption(scalar: str) -> str:
+    if scalar == _STEP_F1:
+        return "training F1, %"
+    words = re.sub(r"(validation)_seen_in_training_(.*)", r"\1_\2_(seen in training)", scalar).split("_")
+    unit = "F1, %" if _is_f1(scalar) else "F1"
+    return " ".join(unit if word == "f1" else word for word in words)
+
+
+def _line(run: Row, scalar: str) -> tuple[list[int], list[float]]:
+    epochs = [epoch for epoch in run["epochs"] if _is_number(epoch.get(scalar))]
+    factor = 100 if scalar == _STEP_F1 else 1
+    return [epoch["epoch"] for epoch in epochs], [factor * epoch[scalar] for epoch in epochs]
+
+
+def _plot(
+    runs: Sequence[Row], scalar: str, colours: Mapping[int | None, str], spanned: Sequence[float]
+) -> Markup:
+    """Holds figures only. Names go in the page around it, where the template escapes them.
+
+    The axis also spans the `spanned` values, so that plots can share a scale.
+    """
     with matplotlib.rc_context(_STYLE):
         figure = Figure(figsize=(3, 1.7))
         axes = figure.add_axes((0.17, 0.14, 0.79, 0.76))
         for run in runs:
-            epochs = [epoch for epoch in run["epochs"] if _is_number(epoch.get(scalar))]
+            epochs, values = _line(run, scalar)
             axes.plot(
-                [epoch["epoch"] for epoch in epochs],
-                [epoch[scalar] for epoch in epochs],
+                epochs,
+                values,
                 color=colours[run["k"]],
                 linewidth=1.2,
                 marker="." if len(epochs) < 4 else "",
             )
+        axes.update_datalim([(0, value) for value in spanned if math.isfinite(value)], updatex=False)
         axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5, 10], min_n_ticks=1))
         axes.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
         drawn = io.StringIO()

@@ -1,21 +1,26 @@
 """What `reproduce` leaves for readers: tables.md, tables.tex and one self-contained report.html."""
 
-import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from d2ia_tf.files import PathLike, write_text
-from d2ia_tf.reports import plots
+from d2ia_tf.reports import documents, findings, plots
 from d2ia_tf.reports import score_tables as tables
+from d2ia_tf.reports.gains import has_intervals, too_few_note
 from d2ia_tf.reports.pages import TEMPLATES, thumbnail, whole_page
 from d2ia_tf.reports.paper import Results
+from d2ia_tf.reports.table_formats import Column, Section, Table
 
 
 def write_report(results: Results, folder: PathLike) -> None:
     folder = Path(folder)
     # All three are made before any is written, so that a fault cannot leave a mix of two runs.
-    markdown, latex, html = tables.markdown_tables(results), tables.latex_tables(results), _page(results)
+    markdown, latex, html = (
+        documents.markdown_tables(results),
+        documents.latex_tables(results),
+        _page(results),
+    )
     write_text(folder / "tables.md", markdown)
     write_text(folder / "tables.tex", latex)
     with whole_page(folder / "report.html") as page:
@@ -23,31 +28,41 @@ def write_report(results: Results, folder: PathLike) -> None:
 
 
 def _page(results: Results) -> str:
+    intervals = has_intervals(results)
     return TEMPLATES.get_template("report.html").render(
         results=results,
         dataset=results["dataset"],
-        description=tables.describe(results),
-        dot_plots=dict(_dot_plots(results)),
+        description=findings.describe(results),
+        leads=findings.leads(results),
+        glossary=findings.glossary(results),
+        too_few_note=None if intervals else too_few_note(results),
+        dot_plots={title: plots.dot_plot(rows, intervals) for title, rows in findings.panels(results)},
         paper_tables=tables.paper_tables(results),
         score_tables=tables.score_tables(results) + tables.per_tag_tables(results),
-        gain_tables=tables.gain_tables(results),
+        people_tables=tables.people_tables(results),
+        gain_tables=tables.gain_tables(results) + tables.variant_tables(results),
+        decision_tables=tables.decision_tables(results),
         label_tables=tables.label_tables(results),
-        phases=plots.training_phases(results.get("curves", ())),
+        phases=plots.training_curves(results.get("curves", ())),
         samples=[(sample, thumbnail(sample["photo"])) for sample in results.get("samples", ())],
-        recipes={method: dict(_settings(recipe)) for method, recipe in results.get("recipes", {}).items()},
+        recipes=_readable(results.get("recipes", {})),
     )
 
 
-def _dot_plots(results: Results) -> Iterator[tuple[str, plots.DotPlot]]:
-    for subset, name in tables.SUBSETS.items():
-        for size, rows in tables.by_size([r for r in results["scores"] if r["subset"] == subset]).items():
-            yield f"{name}, {size}", plots.dot_plot(rows)
+def _readable(value: Any) -> Any:
+    """Settings stay nested, a search's trials become a table, and the rest is spelled as `--set` takes it."""
+    if isinstance(value, Mapping):
+        return {name: _readable(item) for name, item in value.items() if item != []}
+    if isinstance(value, list) and all(isinstance(item, Mapping) for item in value):
+        names = list(dict.fromkeys(name for item in value for name in item))
+        rows = [[_spelled(item.get(name)) for name in names] for item in value]
+        return Table("", [Column(name) for name in names], [Section("", rows)])
+    return _spelled(value)
 
 
-def _settings(recipe: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
-    """Nested settings get dotted names, and values are spelled as in a recipe file."""
-    for name, value in recipe.items():
-        if isinstance(value, Mapping):
-            yield from _settings(value, f"{prefix}{name}.")
-        else:
-            yield f"{prefix}{name}", json.dumps(value, ensure_ascii=False)
+def _spelled(value: Any) -> str:
+    if isinstance(value, list | tuple):
+        return ", ".join(map(_spelled, value))
+    if isinstance(value, bool) or value is None:
+        return str(value).lower()
+    return f"{value:g}" if isinstance(value, float) else str(value)

@@ -1,29 +1,16 @@
-"""The tables of `evaluate`'s and `reproduce`'s results, as terminal text, Markdown or LaTeX."""
+"""The tables of `evaluate`'s and `reproduce`'s results."""
 
 import statistics
-from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from d2ia_tf.reports import paper
+from d2ia_tf.reports.fields import ABSENT, Field, figure, gain_fields, table_of
+from d2ia_tf.reports.findings import SUBSETS, Row, by_size, counted, variant_of
+from d2ia_tf.reports.gains import has_intervals, signed, too_few_note
 from d2ia_tf.reports.paper import Results
-from d2ia_tf.reports.table_formats import (
-    Best,
-    Column,
-    Section,
-    Table,
-    as_latex,
-    as_markdown,
-    as_text,
-    escape_latex,
-    escape_markdown,
-    wrapped,
-)
+from d2ia_tf.reports.table_formats import Column, Section, Table
 
-Row = Mapping[str, Any]
-Field = tuple[Column, Callable[[Row], str]]
-
-ABSENT = "-"
-SUBSETS = {"single": "Single subset", "ensemble": "Ensemble"}
+_BASELINES = ("dia", "dia-tuned")
 METRIC_NOTE = (
     "P, R and F1 are the semantic metrics, in percent. P can pass 100, since one tag can score on several "
     "true paths. A redundant tag costs nothing, so read F1 beside the conflicts: the share of subsets that "
@@ -36,78 +23,100 @@ _ENSEMBLE_NOTE = (
 )
 _INTERVAL_NOTE = (
     "Intervals are 95% bootstrap intervals over the images, of the mean over the seeds; those of a gain are "
-    "paired. * marks a gain or loss whose interval is clear of zero. SD is between the seeds."
+    "paired. * marks a gain or loss whose interval is clear of zero."
+)
+_PEOPLE_NOTE = (
+    "Plain F1 in percent, against all that people said. Agreement is between the single subset and one "
+    "person's tags; people's own is between two of them. Coverage is between the ensemble and the union of "
+    "the people's tags. Union is its mean number of tags."
 )
 
 
-def text_tables(results: Results) -> str:
-    # The list of tags comes first, or it would push the summary off the screen.
-    tables = [*per_tag_tables(results), *summary_tables(results)]
-    notes = map(wrapped, results.get("notes", ()))
-    return "\n\n".join([wrapped(describe(results)), *map(as_text, tables), *notes])
-
-
-def markdown_tables(results: Results) -> str:
-    tables = [*summary_tables(results), *per_tag_tables(results)]
-    notes = map(escape_markdown, results.get("notes", ()))
-    return "\n\n".join([escape_markdown(describe(results)), *map(as_markdown, tables), *notes]) + "\n"
-
-
-def latex_tables(results: Results) -> str:
-    r"""A fragment to `\input`."""
-    tables = [*summary_tables(results), *per_tag_tables(results)]
-    comments = [r"Needs \usepackage{booktabs,longtable}."]
-    comments += map(escape_latex, [describe(results), *results.get("notes", ())])
-    return "\n\n".join(["\n".join(f"% {comment}" for comment in comments), *map(as_latex, tables)]) + "\n"
-
-
-def describe(results: Results) -> str:
-    dataset, seeds = results["dataset"], results["seeds"]
-    images = f"{dataset['test_images']:,} {results['split']} images"
-    runs = f"mean of {len(seeds)} seeds" if len(seeds) > 1 else f"seed {seeds[0]}"
-    return f"{dataset['title']}: {dataset['tags']:,} tags, {images}, {runs}."
-
-
 def summary_tables(results: Results) -> list[Table]:
-    return [*paper_tables(results), *score_tables(results), *gain_tables(results), *label_tables(results)]
+    kinds = (paper_tables, score_tables, people_tables, gain_tables, variant_tables, decision_tables)
+    return [table for tables in kinds for table in tables(results)]
 
 
 def score_tables(results: Results) -> list[Table]:
     fields = [
         _METHOD,
-        _figure("P", "precision"),
-        _figure("R", "recall"),
-        _figure("F1", "f1"),
-        _figure("Conflicts", "conflict_rate", ".1%"),
-        _figure("Tags", "mean_size", ".2f"),
-        _figure("Paths", "mean_paths", ".2f"),
-        _figure("Diversity", "diversity", ".2f"),
-        _figure("Bare F1", "f1_without_ancestors"),
+        figure("P", "precision"),
+        figure("R", "recall"),
+        figure("F1", "f1"),
+        figure("Conflicts", "conflict_rate", ".1%"),
+        figure("Tags", "mean_size", ".2f"),
+        figure("Paths", "mean_paths", ".2f"),
+        figure("Diversity", "diversity", ".2f"),
+        figure("Bare F1", "f1_without_ancestors"),
     ]
     notes = {"single": METRIC_NOTE, "ensemble": _ENSEMBLE_NOTE}
     return [
-        _table(f"{name} on {results['dataset']['title']}", fields, sections, [notes[subset]], best="F1")
+        table_of(f"{name} on {results['dataset']['title']}", fields, sections, [notes[subset]], best=["F1"])
         for subset, name in SUBSETS.items()
         if (sections := by_size([row for row in results["scores"] if row["subset"] == subset]))
     ]
 
 
-def gain_tables(results: Results) -> list[Table]:
-    rows = [row for row in results["scores"] if "f1_interval" in row]
+def people_tables(results: Results) -> list[Table]:
+    if "people" not in results:
+        return []
+    lines: dict[tuple[str, int], dict[str, Any]] = {}
+    for row in results["scores"]:
+        keys = ("agreement",) if row["subset"] == "single" else ("coverage", "mean_size")
+        line = lines.setdefault((row["method"], row["k"]), {"method": row["method"], "k": row["k"]})
+        line |= {key: row.get(key) for key in keys}
+    people = results["people"]
+    own = {"method": "people", "agreement": people["agreement"], "mean_size": people["union_size"]}
     fields = [
         _METHOD,
-        _figure("F1", "f1"),
-        (Column("interval"), lambda row: "{:.1f} to {:.1f}".format(*row["f1_interval"])),
-        (Column("SD"), _seed_deviation),
+        figure("Agreement", "agreement"),
+        figure("Coverage", "coverage"),
+        figure("Union", "mean_size"),
     ]
-    for baseline in sorted({name for row in rows for name in row.get("versus", ())}):
-        fields += _gain_fields(baseline)
+    sections = {"Among themselves": [own], **by_size(list(lines.values()))}
+    title = f"Agreement and coverage on {results['dataset']['title']}"
+    return [table_of(title, fields, sections, [_PEOPLE_NOTE], best=["Agreement", "Coverage"])]
+
+
+def gain_tables(results: Results) -> list[Table]:
+    def interval(row: Row) -> str:
+        return "{:.1f} to {:.1f}".format(*row["f1_interval"]) if has_intervals(results) else ABSENT
+
+    def over(baseline: str) -> list[Field]:
+        return gain_fields(results, f"Over {baseline}", lambda row: row["versus"].get(baseline))
+
+    rows = [row for row in results["scores"] if "versus" in row]
+    fields = [_METHOD, figure("F1", "f1"), (Column("interval"), interval), (Column("SD"), _seed_deviation)]
+    fields += [field for baseline in _BASELINES for field in over(baseline)]
+    note = _INTERVAL_NOTE if has_intervals(results) else too_few_note(results)
+    note += " SD is between the seeds." if len(results["seeds"]) > 1 else ""
     tables: list[Table] = []
     for subset, name in SUBSETS.items():
         if sections := by_size([row for row in rows if row["subset"] == subset]):
             title = f"{name} on {results['dataset']['title']}: F1 with its uncertainty"
-            tables.append(_table(title, fields, sections, [] if tables else [_INTERVAL_NOTE]))
+            tables.append(table_of(title, fields, sections, [] if tables else [note]))
     return tables
+
+
+def variant_tables(results: Results) -> list[Table]:
+    """Each method's gain over its own control, and over its other variants."""
+    lines: dict[tuple[str, int], dict[str, Any]] = {}
+    for row in results["scores"]:
+        for other, gain in row.get("versus", {}).items():
+            if other.startswith(f"{row['method']} ("):
+                name = f"{row['method']} over ({variant_of(other)})"
+                lines.setdefault((name, row["k"]), {"method": name, "k": row["k"]})[row["subset"]] = gain
+    if not lines:
+        return []
+
+    def in_subset(subset: str) -> list[Field]:
+        return gain_fields(results, SUBSETS[subset], lambda line: line.get(subset))
+
+    fields = [_METHOD, *(field for subset in SUBSETS for field in in_subset(subset))]
+    title = f"F1 over each method's own variants on {results['dataset']['title']}"
+    has_control = any(name.endswith("(control)") for name, _ in lines)
+    notes = ["Only the gain over a control is the discriminator's doing."] if has_control else []
+    return [table_of(title, fields, by_size(list(lines.values())), notes)]
 
 
 def paper_tables(results: Results) -> list[Table]:
@@ -124,7 +133,7 @@ def paper_tables(results: Results) -> list[Table]:
                 f"{theirs.method} {mark}".strip(),
                 *(f"{ours[key]:.2f}" if ours else ABSENT for key in keys),
                 *(f"{getattr(theirs, key):.2f}" for key in keys),
-                f"{ours['f1'] - theirs.f1:+.2f}" if ours and not theirs.copied else ABSENT,
+                signed(ours["f1"] - theirs.f1, 2) if ours and not theirs.copied else ABSENT,
             ]
         )
     figures = [Column(title, group) for group in ("Ours", "Paper") for title in ("P", "R", "F1")]
@@ -138,31 +147,46 @@ def paper_tables(results: Results) -> list[Table]:
     ]
 
 
+def decision_tables(results: Results) -> list[Table]:
+    """One figure of `label_tables`, with a line per ranker."""
+    lines: dict[str, dict[str, Any]] = {}
+    for row in results.get("label_scores", ()):
+        lines.setdefault(row["method"], {"method": row["method"]})[row["decision"]] = row["overall_f1"]
+    if not lines:
+        return []
+    decisions = list(dict.fromkeys(row["decision"] for row in results["label_scores"]))
+    fields = [_METHOD, *(figure(decision, decision) for decision in decisions)]
+    dataset = results["dataset"]
+    title = f"Overall F1 of each decision on {dataset['title']}"
+    note = f"Sets of any size, scored in percent by plain matches with the {dataset['label_kind']} labels."
+    return [table_of(title, fields, {"": list(lines.values())}, [note], best=decisions)]
+
+
 def label_tables(results: Results) -> list[Table]:
-    """The LSEP poster's metrics."""
+    """All of the LSEP poster's metrics."""
     sections: dict[str, list[Row]] = {}
     for row in results.get("label_scores", ()):
-        sections.setdefault(row["decision"], []).append(row)
+        sections.setdefault(row["method"], []).append(row)
     if not sections:
         return []
-    fields = [
-        _METHOD,
-        _figure("P", "per_class_precision", group="Per class"),
-        _figure("R", "per_class_recall", group="Per class"),
-        _figure("mean F1", "mean_class_f1", group="Per class"),
-        _figure("harmonic F1", "harmonic_class_f1", group="Per class"),
-        _figure("P", "overall_precision", group="Overall"),
-        _figure("R", "overall_recall", group="Overall"),
-        _figure("F1", "overall_f1", group="Overall"),
-        _figure("Exact match", "exact_match"),
+    fields: list[Field] = [
+        (Column("Decision"), lambda row: row["decision"]),
+        figure("P", "per_class_precision", group="Per class"),
+        figure("R", "per_class_recall", group="Per class"),
+        figure("mean F1", "mean_class_f1", group="Per class"),
+        figure("harmonic F1", "harmonic_class_f1", group="Per class"),
+        figure("P", "overall_precision", group="Overall"),
+        figure("R", "overall_recall", group="Overall"),
+        figure("F1", "overall_f1", group="Overall"),
+        figure("Exact match", "exact_match"),
     ]
     dataset = results["dataset"]
     note = (
         "Plain label metrics, in percent. Mean F1 averages the classes' own F1; harmonic F1 is the harmonic "
         "mean of per-class P and R."
     )
-    title = f"Label decisions on {dataset['title']}, against the {dataset['label_kind']} labels"
-    return [_table(title, fields, sections, [note], best="F1")]
+    title = f"The LSEP poster's metrics on {dataset['title']}, against the {dataset['label_kind']} labels"
+    return [table_of(title, fields, sections, [note], best=["F1"])]
 
 
 def per_tag_tables(results: Results) -> list[Table]:
@@ -174,72 +198,17 @@ def per_tag_tables(results: Results) -> list[Table]:
         line[f"R{row['k']}"] = row["recall"] if row["images"] else None
     if not tags:
         return []
-    fields: list[Field] = [(Column("Tag"), lambda row: row["tag"]), _figure("Images", "images", ",")]
+    fields: list[Field] = [(Column("Tag"), lambda row: row["tag"]), figure("Images", "images", ",")]
     for k in sorted({row["k"] for row in results["per_tag"]}):
-        fields += [_figure(name, f"{name}{k}", group=size_name(k)) for name in "PR"]
+        fields += [figure(name, f"{name}{k}", group=counted(k, "tag")) for name in "PR"]
     lines = sorted(tags.values(), key=lambda line: (-line["images"], line["tag"]))
     note = "Plain P and R of the single subset, in percent, with it and the labels completed by ancestors."
-    return [_table(f"Each tag on {results['dataset']['title']}", fields, {"": lines}, [note])]
-
-
-def by_size(rows: Sequence[Row]) -> dict[str, list[Row]]:
-    return {size_name(k): [row for row in rows if row["k"] == k] for k in sorted({row["k"] for row in rows})}
-
-
-def size_name(k: int) -> str:
-    return "1 tag" if k == 1 else f"{k} tags"
+    return [table_of(f"Each tag on {results['dataset']['title']}", fields, {"": lines}, [note])]
 
 
 _METHOD: Field = (Column("Method"), lambda row: row["method"])
 
 
-def _figure(title: str, key: str, spec: str = ".1f", group: str = "") -> Field:
-    return Column(title, group), lambda row: ABSENT if row.get(key) is None else format(row[key], spec)
-
-
 def _seed_deviation(row: Row) -> str:
     scores = row.get("f1_by_seed", ())
     return f"{statistics.stdev(scores):.1f}" if len(scores) > 1 else ABSENT
-
-
-def _gain_fields(baseline: str) -> list[Field]:
-    def against(row: Row) -> Row | None:
-        return None if row["method"] == baseline else row.get("versus", {}).get(baseline)
-
-    def gain(row: Row) -> str:
-        if (versus := against(row)) is None:
-            return ABSENT
-        low, high = versus["interval"]
-        return f"{'*' if low > 0 or high < 0 else ''}{versus['difference']:+.1f}"
-
-    def interval(row: Row) -> str:
-        versus = against(row)
-        return ABSENT if versus is None else "{:+.1f} to {:+.1f}".format(*versus["interval"])
-
-    group = f"Over {baseline}"
-    return [(Column("gain", group), gain), (Column("interval", group), interval)]
-
-
-def _table(
-    title: str,
-    fields: Sequence[Field],
-    sections: Mapping[str, Sequence[Row]],
-    notes: Sequence[str],
-    best: str | None = None,
-) -> Table:
-    """Leaves out the columns that no row fills, and marks each section's highest figure under `best`."""
-    every_row = [row for rows in sections.values() for row in rows]
-    name, *figures = fields
-    filled = [name, *(field for field in figures if any(field[1](row) != ABSENT for row in every_row))]
-
-    def section(heading: str, rows: Sequence[Row]) -> Section:
-        columns = [[show(row) for row in rows] for _, show in filled]
-        for (column, _), cells in zip(filled, columns, strict=True):
-            if column.title == best and len(cells) > 1:
-                highest = max(cells, key=float)
-                cells[:] = [Best(cell) if cell == highest else cell for cell in cells]
-        return Section(heading, list(zip(*columns, strict=True)))
-
-    return Table(
-        title, [column for column, _ in filled], [section(*item) for item in sections.items()], notes
-    )

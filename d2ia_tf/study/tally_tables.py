@@ -4,7 +4,8 @@ import dataclasses
 import json
 from collections.abc import Sequence
 
-from d2ia_tf.reports.score_tables import ABSENT, size_name
+from d2ia_tf.reports.fields import ABSENT
+from d2ia_tf.reports.findings import counted
 from d2ia_tf.reports.table_formats import Column, Section, Table, as_latex, as_markdown, as_text
 from d2ia_tf.study.comparisons import MIN_F1, MIN_GAP, Study
 from d2ia_tf.study.tally import HumanVerdict, Tally
@@ -24,7 +25,7 @@ def format_tally(study: Study, tally: Tally, form: str = "table") -> str:
 
 
 def study_tables(study: Study, tally: Tally) -> list[Table]:
-    title = f"Subject study on {study.dataset}, {size_name(study.k)}"
+    title = f"Subject study on {study.dataset}, {counted(study.k, 'tag')}"
     wins = [Column(f"{model} wins") for model in study.models]
     columns = [Column("Judge"), *wins, Column("Total")]
     f1_row = ["semantic F1", *_with_total(tally.f1_wins)]

@@ -2,7 +2,14 @@
 
 import pytest
 
-METHODS = {"dia": 34.0, "dia-tuned": 35.0, "d2ia (before fine-tuning)": 33.0, "d2ia": 34.2}
+METHODS = {
+    "dia": 34.0,
+    "dia-tuned": 35.0,
+    "d2ia (before fine-tuning)": 33.0,
+    "d2ia (control)": 34.23,
+    "d2ia": 34.2,
+}
+CHOSEN = {"rate": 0.1, "trials": [{"rate": 0.1, "f1": 34.25}, {"rate": 0.001, "f1": 31.5}]}
 
 
 def score_row(method, subset, k, f1):
@@ -10,7 +17,12 @@ def score_row(method, subset, k, f1):
     row |= {"conflict_rate": 0.125, "mean_size": k - 0.25, "mean_paths": k + 0.5}
     if subset == "ensemble":
         row |= {"diversity": 0.62, "f1_without_ancestors": f1 - 1}
-    gains = {baseline: f1 - METHODS[baseline] for baseline in ("dia", "dia-tuned") if baseline != method}
+    runner_up = "d2ia" if method == "dia-tuned" else "dia-tuned"
+    variants = [name for name in METHODS if name.startswith(f"{method} (")]
+    gains = {
+        name: f1 - METHODS[name] for name in ("dia", "dia-tuned", runner_up, *variants) if name != method
+    }
+    row["runner_up"] = runner_up
     versus = {
         name: {"difference": gain, "interval": [gain - 0.5, gain + 0.5]} for name, gain in gains.items()
     }
@@ -50,9 +62,10 @@ def results():
             {"method": "lsep", "decision": decision} | {key: 51.0 + n for n, key in enumerate(label_metrics)}
             for decision in ("top-k", "label-thresholds")
         ],
+        "methods": {"dia": "A DPP on linear scores.", "d2ia": "DIA with noise.", "dia-tuned": ""},
         "recipes": {
             "dia": {"learning_rate": 1.0, "steps": 200},
-            "d2ia": {"beta": 0.5, "start": {"steps": 9}},
+            "d2ia": {"beta": 0.5, "start": "dia", "rates": [0.1, 0.001], "chosen, seed0": CHOSEN},
         },
         "curves": [
             {

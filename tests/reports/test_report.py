@@ -1,7 +1,7 @@
 import pytest
 
+from d2ia_tf.reports.documents import latex_tables, markdown_tables
 from d2ia_tf.reports.report import write_report
-from d2ia_tf.reports.score_tables import latex_tables, markdown_tables
 
 
 def contents(folder):
@@ -34,9 +34,15 @@ def test_the_page_shows_everything_from_its_one_file(results, tmp_path, noise_ph
     noise_photo.unlink()
     tab.goto((tmp_path / "report.html").as_uri())
     text = tab.inner_text("body")
-    expected = ["P can pass 100", "A redundant tag costs nothing", "-0.3 to +0.7", "Diversity", "Exact match"]
-    expected += [results["dataset"]["checksum"], "2.21.0", "start.steps", *results["notes"]]
+    expected = ["P can pass 100", "A redundant tag costs nothing", "-0.3 to +0.7", "Diversity", "0.1, 0.001"]
+    expected += [results["dataset"]["checksum"], "2.21.0", "DIA with noise.", *results["notes"]]
     assert [part for part in expected if part not in text] == []
+    assert tab.inner_text("header").count("dia-tuned leads") == 4
+    assert "Exact match" not in text
+    tab.evaluate("document.querySelectorAll('details').forEach((part) => (part.open = true))")
+    assert "Exact match" in tab.inner_text("#labels")
+    assert tab.locator("#provenance tbody tr").last.inner_text().split() == ["0.001", "31.5"]
+    assert not set('[{"') & set(tab.inner_text("#provenance"))
     assert "synthetic" not in text
     assert "Paper" not in text
     assert tab.locator("figure svg").count() == tab.locator(".sample").count() == 2
@@ -46,11 +52,23 @@ def test_the_page_shows_everything_from_its_one_file(results, tmp_path, noise_ph
     assert tab.evaluate("document.documentElement.scrollWidth") <= 380
 
 
+def test_few_images_get_no_bars_and_a_phase_is_not_named_twice(results, tmp_path, tab):
+    results["dataset"]["test_images"] = 1
+    results["curves"] = [results["curves"][0] | {"phase": "d2ia"}]
+    write_report(results, tmp_path)
+    tab.goto((tmp_path / "report.html").as_uri())
+    assert (tab.locator(".dot").count(), tab.locator(".interval").count()) == (20, 0)
+    assert "*" not in tab.inner_text("body")
+    assert tab.inner_text(".phase h3").split() == ["d2ia", "3", "tags"]
+
+
 def test_every_section_says_when_the_data_is_synthetic(results, tmp_path, tab):
     results["dataset"] |= {"synthetic": True, "title": "demo (synthetic)"}
     write_report(results, tmp_path)
     tab.goto((tmp_path / "report.html").as_uri())
-    assert ["synthetic" in text for text in tab.locator("header, section").all_inner_texts()] == [True] * 8
+    assert [
+        "synthetic" in text for text in tab.locator("header, section:not(#methods)").all_inner_texts()
+    ] == [True] * 8
 
 
 def test_names_stay_text(results, awkward_names, tmp_path, noise_photo, tab):
@@ -62,11 +80,12 @@ def test_names_stay_text(results, awkward_names, tmp_path, noise_photo, tab):
     results["samples"] = [
         {"image": name, "photo": str(noise_photo), "truth": awkward_names, "subsets": {name: [awkward_names]}}
     ]
-    results |= {"notes": [name], "recipes": {name: {name: name}}}
+    results |= {"notes": [name], "recipes": {name: {name: name}}, "methods": {name: name}}
     write_report(results, tmp_path)
     tab.goto((tmp_path / "report.html").as_uri())
     assert tab.title() == f"Tagging results on {name}"
     assert tab.locator(".sample .tag").all_inner_texts() == awkward_names * 2
-    for place in (".sample h3", ".sample dt", "figcaption", ".notes li", "th[scope=row]"):
+    for place in (".sample h3", ".sample dt", ".notes li", ".glossary dd", "th[scope=row]"):
         assert tab.locator(place).first.inner_text() == name
+    assert tab.inner_text("figcaption") == name.replace("_", " ")
     assert (tab.locator("b, script").count(), tab.locator("img").count()) == (0, 1)

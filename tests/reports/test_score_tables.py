@@ -1,9 +1,12 @@
+import re
+
 import pytest
 
+from d2ia_tf.reports import documents
 from d2ia_tf.reports import score_tables as tables
 from d2ia_tf.reports.table_formats import TEXT_WIDTH, Best
 
-FORMATS = [tables.text_tables, tables.markdown_tables, tables.latex_tables]
+FORMATS = [documents.text_tables, documents.markdown_tables, documents.latex_tables]
 
 
 def cells(table, section, name):
@@ -32,6 +35,67 @@ def test_a_gain_is_starred_only_when_its_interval_is_clear_of_zero(results):
     }
 
 
+def test_a_method_is_set_against_its_own_variants(results):
+    [table] = tables.variant_tables(results)
+    assert list(cells(table, "3 tags", "d2ia over (control)").values()) == ["0.0", "-0.5 to +0.5"] * 2
+    assert cells(table, "5 tags", "d2ia over (before fine-tuning)")["Ensemble gain"] == "*+1.2"
+
+
+@pytest.mark.parametrize("write", FORMATS)
+def test_zero_has_no_sign(results, write):
+    results["scores"][-1]["versus"]["dia"] = {"difference": -0.04, "interval": [-0.04, 0.04]}
+    assert "0.0 to 0.0" in write(results)
+    assert "-0.0" not in write(results)
+
+
+@pytest.mark.parametrize("write", FORMATS)
+@pytest.mark.parametrize("stored", [True, False])
+def test_under_thirty_images_there_are_no_intervals_or_stars(results, write, stored):
+    results["dataset"]["test_images"] = 29
+    for row in [] if stored else results["scores"]:
+        row["f1_interval"] = None
+        for gain in row["versus"].values():
+            gain["interval"] = None
+    text = " ".join(write(results).split())
+    assert "With fewer than 30 test images" in text
+    assert "too few images to tell" in text
+    assert not re.search(r"\d to [-+\d]|\*}?[-+]\d", text)
+
+
+@pytest.mark.parametrize("write", FORMATS)
+def test_every_format_says_who_leads_and_what_each_method_is(results, write):
+    text = " ".join(write(results).split())
+    assert text.count("dia-tuned leads with an F1 of 35.0") == 4
+    assert "A DPP on linear scores." in text
+    assert "a constant in place of the discriminator's reward" in text
+
+
+def test_agreement_and_coverage_stand_beside_peoples_own(results):
+    assert tables.people_tables(results) == []
+    results["people"] = {"agreement": 47.1, "union_size": 7.5}
+    for row in results["scores"]:
+        row["agreement" if row["subset"] == "single" else "coverage"] = row["f1"] + row["k"] * len(
+            row["subset"]
+        )
+    [table] = tables.people_tables(results)
+    assert cells(table, "Among themselves", "people") == {
+        "Agreement": "47.1",
+        "Coverage": "-",
+        "Union": "7.5",
+    }
+    assert cells(table, "3 tags", "dia") == {"Agreement": "52.0", "Coverage": "58.0", "Union": "2.8"}
+    assert all("47.1" in write(results) for write in FORMATS)
+
+
+def test_the_posters_long_table_comes_last_and_stays_off_the_terminal(results):
+    assert "Exact match" in documents.text_tables(results)
+    results["label_scores"] += [row | {"method": "warp", "overall_f1": 9} for row in results["label_scores"]]
+    [short] = tables.decision_tables(results)
+    assert short.rows == [("lsep", "55.0", "55.0"), ("warp", "9.0", "9.0")]
+    assert "Exact match" not in documents.text_tables(results)
+    assert "Exact match" in documents.markdown_tables(results).split("###")[-1]
+
+
 def test_one_seed_and_no_baseline_leave_no_empty_columns(results):
     for row in results["scores"]:
         row |= {"versus": {}, "f1_by_seed": [row["f1"]]}
@@ -42,7 +106,7 @@ def test_label_metrics_name_the_labels_that_they_were_measured_on(results):
     results["dataset"]["label_kind"] = "completed"
     [table] = tables.label_tables(results)
     assert "completed labels" in table.title
-    shown = cells(table, "top-k", "lsep")
+    shown = cells(table, "lsep", "top-k")
     assert [shown[f"Per class {name}"] for name in ("mean F1", "harmonic F1")] == ["56.0", "57.0"]
     assert shown["Overall F1"] == "55.0"
 
@@ -66,12 +130,12 @@ def test_the_copied_row_is_explained_in_every_format(results, write, paper_name,
 
 def test_every_table_of_synthetic_data_says_so(results):
     results["dataset"] |= {"synthetic": True, "title": "demo (synthetic)"}
-    assert ["(synthetic)" in table.title for table in tables.summary_tables(results)] == [True] * 5
+    assert ["(synthetic)" in table.title for table in tables.summary_tables(results)] == [True] * 6
 
 
 def test_the_terminal_tables_fit_its_width(results):
     results["dataset"]["paper_name"] = "espgame"
-    assert max(map(len, tables.text_tables(results).splitlines())) <= TEXT_WIDTH
+    assert max(map(len, documents.text_tables(results).splitlines())) <= TEXT_WIDTH
 
 
 def test_evaluate_lists_the_commonest_tag_first_and_ends_on_the_summary(results):
@@ -89,6 +153,6 @@ def test_evaluate_lists_the_commonest_tag_first_and_ends_on_the_summary(results)
         ("sky", "9", "30.0", "27.0", "50.0", "45.0"),
         ("absent", "0", "30.0", "-", "50.0", "-"),
     ]
-    text = tables.text_tables(results)
+    text = documents.text_tables(results)
     assert text.index("Each tag") < text.index("Single subset")
     assert "uncertainty" not in text
