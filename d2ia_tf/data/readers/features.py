@@ -73,4 +73,16 @@ def _read_delimited(path: Path, source: object) -> np.ndarray:
             raise InputError(
                 f"{source}, line {number}: {error}; features are numbers only, with no title or header"
             ) from error
+    # What pandas writes unless it is told not to. Whole numbers among fractions give it away.
+    if features[1:].size and (features[1:] != features[1:].round()).any():
+        if _counts_up(first.split(delimiter)):
+            raise InputError(f"{source}, line {lines[0][0]}: numbers the columns; features have no header")
+        if _counts_up([line.split(delimiter, 1)[0] for _, line in lines]):
+            raise InputError(f"{source}: its first column numbers the rows; save it without that column")
     return features
+
+
+def _counts_up(cells: list[str]) -> bool:
+    numbers = [cell.strip('" ') for cell in cells]
+    runs = (list(map(str, range(start, start + len(cells)))) for start in (0, 1))
+    return len(cells) > 4 and numbers in runs

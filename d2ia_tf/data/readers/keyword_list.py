@@ -1,7 +1,7 @@
 """Lightroom's exported keyword list: a keyword on each line, indented by one tab for each parent."""
 
-import csv
 import logging
+import re
 from collections import Counter
 from dataclasses import dataclass, field
 
@@ -21,6 +21,9 @@ from d2ia_tf.semantics.names import (
 Pairs = list[tuple[str, str]]
 
 _HEADERS = ("tag", "tags", "word", "words", "keyword", "keywords")
+_NOT_TAGS = ("# ", "```", "sep=")  # a comment, a pasted code fence, and Excel's note of its delimiter
+_EMPTY_CELLS = ",;\t "
+_QUOTED = re.compile(r'"(?:[^"]|"")*"')
 _log = logging.getLogger(__name__)
 
 
@@ -84,17 +87,14 @@ def keyword_list_relations(keywords: list[ListedKeyword], known: TagSet | None) 
 
 def _lines(text: str, source: object) -> list[tuple[str, int, str]]:
     """(place, depth, name), from lines that were typed, or saved by a spreadsheet as one column."""
-    lines, listing = [], []
-    spaced = []
-    for number, line in enumerate(text.split("\n"), 1):
-        place, name = f"{source}, line {number}", line.strip().rstrip(",;\t ")
-        if (
-            is_quoted := name.startswith('"')
-            and name.endswith('"')
-            and '"' not in name[1:-1].replace('""', "")
-        ):
-            name = next(csv.reader([name]))[0].strip()
-        if not tidy_tag(name) or name.startswith("# ") or (not lines and clean_tag(name) in _HEADERS):
+    lines, listing, spaced = [], [], []
+    for number, line in _below_header(text.split("\n")):
+        place, name = f"{source}, line {number}", line.strip().rstrip(_EMPTY_CELLS)
+        if is_quoted := _QUOTED.fullmatch(name):
+            name = name[1:-1].replace('""', '"').strip()
+        elif name.startswith('"') and name.count('"') % 2:
+            raise InputError(f"{place}: a tag runs over several lines; is a closing quote missing?")
+        if not tidy_tag(name) or name.startswith(_NOT_TAGS):
             continue
         if "\t" in name or name.startswith((",", ";")):
             raise InputError(f"{place}: has several columns; give one tag on each line")
@@ -111,3 +111,13 @@ def _lines(text: str, source: object) -> list[tuple[str, int, str]]:
             raise InputError(f"{place}: give one tag on each line; if {name!r} is one, put it in quotes")
         _log.warning("%s: %r is read as one tag.", place, name)
     return lines
+
+
+def _below_header(lines: list[str]) -> list[tuple[int, str]]:
+    """Numbers the lines. A header is the first that counts, or follows a title and a blank line."""
+    cells = [clean_tag(line).strip(_EMPTY_CELLS + '"') for line in lines]
+    filled = [at for at, cell in enumerate(cells) if cell and not cell.startswith(_NOT_TAGS)]
+    candidates = filled[:1] + [at for at in filled[1:2] if not cells[at - 1]]
+    is_tree = any(line.startswith("\t") and line.strip() for line in lines)
+    start = next((at + 1 for at in candidates if cells[at] in _HEADERS and not is_tree), 0)
+    return list(enumerate(lines, 1))[start:]
