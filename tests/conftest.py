@@ -1,6 +1,7 @@
 import logging
 import os
 import shutil
+import sys
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -21,6 +22,15 @@ def user_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("D2IA_CACHE", str(folder := tmp_path_factory.mktemp("cache")))
         yield folder
+
+
+@pytest.fixture(autouse=True)
+def no_wordnet_download(monkeypatch):
+    def refuse(*_, **__):
+        raise OSError("tests download no WordNet")
+
+    if "nltk" in sys.modules:  # as it is once any test module that needs it is collected
+        monkeypatch.setattr("nltk.download", refuse)
 
 
 @pytest.fixture(scope="session")

@@ -10,4 +10,4 @@ from d2ia_tf.errors import reading
 def backbone_of(pretrained: Pretrained, size: int | None = None) -> Backbone:
     """Without a `size`, the backbone's own."""
     with reading(pretrained.name, "a backbone's configuration"):
-        return (ResNet if "pretrained_cfg" in pretrained.config else SigLip)(pretrained, size)
+        return (ResNet if pretrained.is_resnet else SigLip)(pretrained, size)

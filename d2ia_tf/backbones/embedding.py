@@ -16,7 +16,9 @@ from tqdm import tqdm
 
 from d2ia_tf.backbones.backbone import Backbone
 from d2ia_tf.backbones.cache import Cache, file_stamp, pack_regions, unpack_regions
+from d2ia_tf.backbones.tower import Engine, Tower
 from d2ia_tf.errors import InputError, reading
+from d2ia_tf.photos.orientation import sidecar_orientation
 
 # Raise this whenever decoding or resizing changes what a backbone sees of a file.
 _DECODING = 1
@@ -40,12 +42,13 @@ class _Job:
 
 
 def embed_photos(
-    backbone: Backbone, photos: Iterable[Path], cache: Cache, regions: int = 1
+    backbone: Backbone, photos: Iterable[Path], cache: Cache, regions: int = 1, engine: Engine | None = None
 ) -> Iterator[tuple[Path, np.ndarray | InputError]]:
     """Yields each photo in order, with its first `regions` embeddings in one row, or why it is unreadable."""
-    for jobs in _batches(_decoded(backbone, photos, cache), backbone.batch):
+    tower = backbone.tower(engine)
+    for jobs in _batches(_decoded(backbone, photos, cache), tower):
         if new := [job for job in jobs if not job.result]:
-            outputs = backbone.run(np.array([job.pixels for job in new]))
+            outputs = tower(np.array([job.pixels for job in new]))
             for job, embeddings in zip(new, outputs, strict=True):
                 job.result = pack_regions(embeddings)
                 cache.photos.put(job.digest, job.result)
@@ -72,14 +75,14 @@ def embed_texts(backbone: Backbone, texts: Sequence[str], cache: Cache) -> np.nd
     return np.array(rows, np.float32).reshape(len(keys), backbone.width)
 
 
-def _batches(jobs: Iterator[_Job], size: int) -> Iterator[list[_Job]]:
-    """Runs of jobs with up to `size` that need the tower."""
+def _batches(jobs: Iterator[_Job], tower: Tower) -> Iterator[list[_Job]]:
+    """Runs of jobs with at most one batch for the tower."""
     waiting: list[_Job] = []
     new = 0
     for job in jobs:
         waiting.append(job)
         new += not job.result
-        if new in (0, size) or len(waiting) == _LONGEST_WAIT:
+        if not new or new == tower.batch or len(waiting) == _LONGEST_WAIT:
             yield waiting
             waiting, new = [], 0
     yield waiting
@@ -119,7 +122,8 @@ def _decoded(backbone: Backbone, photos: Iterable[Path], cache: Cache) -> Iterat
 
 def _stamp(photo: Path) -> bytes:
     with reading(photo, "a photo"):
-        return b"%d %b" % (_DECODING, file_stamp(photo))
+        stamp = b"%d %b" % (_DECODING, file_stamp(photo))
+        return b"%b/%d" % (stamp, turn) if (turn := sidecar_orientation(photo)) else stamp
 
 
 def _decode(backbone: Backbone, job: _Job) -> None:

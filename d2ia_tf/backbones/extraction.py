@@ -37,7 +37,7 @@ def extract_features(
         raise InputError(f"train has {len(train)} entries for {len(photos)} photos")
     network = backbone_of(find_pretrained(backbone), size)
     skipped: dict[int, InputError] = {}
-    with open_cache(network.cache_name, cache) as store:
+    with open_cache(network.cache_name(), cache) as store:
 
         def readable(rows: Sequence[int]) -> Iterator[tuple[int, np.ndarray]]:
             results = embed_photos(network, (photos[row] for row in rows), store)

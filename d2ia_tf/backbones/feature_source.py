@@ -17,6 +17,7 @@ from d2ia_tf.backbones.backbone import Backbone
 from d2ia_tf.backbones.cache import open_cache
 from d2ia_tf.backbones.catalogue import backbone_of
 from d2ia_tf.backbones.pretrained import SIGLIP2, find_pretrained, find_stored_pretrained
+from d2ia_tf.backbones.tower import Engine
 from d2ia_tf.errors import InputError
 from d2ia_tf.files import PathLike
 
@@ -97,18 +98,18 @@ class FeatureSource:
         return np.einsum("...r,wr->...w", np.ascontiguousarray(raw - self.mean), self._wide_components)
 
     def features(
-        self, photos: Iterable[Path], backbone: PathLike | None = None
+        self, photos: Iterable[Path], backbone: PathLike | None = None, engine: Engine | None = None
     ) -> Iterator[tuple[Path, np.ndarray | InputError]]:
         """Yields each photo in order, with its float32 row or the reason that it cannot be read."""
         network = self.load_backbone(backbone)
-        with open_cache(network.cache_name) as cache:
-            for photo, raw in embedding.embed_photos(network, photos, cache, self.regions):
+        with open_cache(network.cache_name(engine)) as cache:
+            for photo, raw in embedding.embed_photos(network, photos, cache, self.regions, engine):
                 yield photo, raw if isinstance(raw, InputError) else self.project(raw)
 
     def embed_texts(self, texts: Sequence[str], backbone: PathLike | None = None) -> np.ndarray:
         """Unit embeddings, float32 [texts, embedding width], to compare with the photos'."""
         network = self.load_backbone(backbone)
-        with open_cache(network.cache_name) as cache:
+        with open_cache(network.cache_name()) as cache:
             return embedding.embed_texts(network, texts, cache)
 
     def load_backbone(self, override: PathLike | None = None) -> Backbone:
@@ -118,7 +119,7 @@ class FeatureSource:
             kept = _kept.setdefault(self, {})
             if key not in kept:
                 found = self._find_backbone(override)
-                kept[key] = _shared.setdefault((found.name, found.cache_name), found)
+                kept[key] = _shared.setdefault((found.name, found.cache_name()), found)
             return kept[key]
 
     def _find_backbone(self, override: PathLike | None) -> Backbone:

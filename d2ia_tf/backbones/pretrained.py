@@ -29,6 +29,10 @@ class Pretrained:
     config: dict[str, Any]
     revision: str | None = None
 
+    @property
+    def is_resnet(self) -> bool:
+        return "pretrained_cfg" in self.config
+
     def file(self, filename: str) -> Path:
         return _fetch(self.name, filename, self.revision)
 

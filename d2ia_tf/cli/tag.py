@@ -1,4 +1,4 @@
-"""d2ia tag (PHOTO|DIR... | --features=FILE) [--model=MODEL.keras]
+"""d2ia tag (PHOTO|DIR... | --features=FILE) [--model=MODEL.keras | --words=FILE|a,b,c]
 
 Prints several distinct subsets of tags for each image, best first, with their union and scores.
 Exits with 1 if it had to skip some photos.
@@ -6,17 +6,23 @@ Exits with 1 if it had to skip some photos.
 
 import logging
 import sys
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from types import SimpleNamespace
+from typing import Any
 
 from absl import flags as absl_flags
 from tqdm import tqdm
 
-from d2ia_tf.cli import common_flags
-from d2ia_tf.cli.quiet import load_tensorflow
+from d2ia_tf.cli import common_flags, tagger_flags
+from d2ia_tf.data.readers.features import read_features
 from d2ia_tf.errors import InputError
-from d2ia_tf.limits import MAX_SUBSETS
+from d2ia_tf.photos.finding import find_photos
+from d2ia_tf.reports.record_printing import record_printer
+from d2ia_tf.tagging.quick import open_model
+from d2ia_tf.tagging.records import PRECISIONS, Record, Request
+from d2ia_tf.tagging.streaming import OnError, stream_records
 
 TAKES_ARGUMENTS = True
 _log = logging.getLogger(__name__)
@@ -24,76 +30,85 @@ _log = logging.getLogger(__name__)
 
 def define(flags: absl_flags.FlagValues) -> None:
     common_flags.define_path(flags, "features", "tag the rows of this .npy, .mat or text file, not photos")
-    common_flags.define_path(flags, "model", "the tagger; by default the one that comes with the package")
-    common_flags.define_k(flags)
-    absl_flags.DEFINE_integer("subsets", 3, "the most subsets for an image", 1, MAX_SUBSETS, flags)
-    common_flags.define_seed(flags)
-    common_flags.define_diversity(flags)
-    absl_flags.DEFINE_float("min-score", 0.0, "leave out tags that score lower", 0, 1, flags)
+    tagger_flags.define(flags)
     decisions = ["top-k", "threshold", "label-count", "label-thresholds"]
     absl_flags.DEFINE_enum(
         "decision", None, decisions, "for a ranker: one set by this rule, not subsets", flags
     )
+    absl_flags.DEFINE_boolean("untagged", False, "take only the photos that have no keywords", flags)
+    absl_flags.DEFINE_boolean("all-scores", False, "give every tag's score, not only the subsets'", flags)
+    precision = "of the image tower; int8 changes scores, and is faster only on processors with VNNI"
+    absl_flags.DEFINE_enum("precision", Request.precision, PRECISIONS, precision, flags)
     absl_flags.DEFINE_enum("format", "table", ["table", "jsonl", "csv"], "how to print the tags", flags)
     common_flags.define_path(flags, "html", "also write a gallery to this file")
     absl_flags.DEFINE_boolean("xmp", False, "also write each photo's union of tags to its sidecar", flags)
     names = "the sidecar is photo.jpg.xmp (digiKam, darktable) or photo.xmp (Lightroom)"
     absl_flags.DEFINE_enum("xmp-name", "digikam", ["digikam", "lightroom"], names, flags)
-    absl_flags.DEFINE_string("backbone", None, "a folder with the weights of the model's backbone", flags)
 
 
 def run(options: SimpleNamespace, arguments: list[str]) -> int:
-    from d2ia_tf.data.readers.features import read_features
-    from d2ia_tf.photos.decoding import find_photos
-    from d2ia_tf.photos.sidecars import SidecarWriter
-    from d2ia_tf.reports.gallery import write_gallery
-    from d2ia_tf.reports.record_printing import record_printer
-
-    if bool(arguments) == (options.features is not None):
-        raise InputError("name photos or folders, or else give --features")
-    if options.xmp and not arguments:
-        raise InputError("--xmp needs photos, not --features")
-    if options.html and options.html.suffix.lower() not in (".html", ".htm"):
-        raise InputError(f"{options.html}: a gallery's file name must end in .html")
-    for argument in arguments:
-        if not Path(argument).exists():
-            raise InputError(f"{argument}: no such file or folder")
-    if arguments and next(find_photos(arguments), None) is None:
-        raise InputError(f"{', '.join(arguments)}: holds no photos")
-    given = arguments or read_features(options.features)
-
-    load_tensorflow()
-    from d2ia_tf.tagging.tagger import Tagger
-
-    skipped = 0
+    given = _images(options, arguments)
+    request = Request(**tagger_flags.request_options(options))
+    model = open_model(tagger_flags.chosen_tagger(options, of_features=not arguments), request)
+    if not arguments:
+        model.outline.check_width(len(given[0]), f"{options.features}: has")
+    if str(model.outline.about.get("dataset")).endswith("(synthetic)"):
+        _log.info("This model was trained on synthetic data.")
+    skipped = tagged = 0
 
     def skip(error: InputError) -> None:
         nonlocal skipped
         skipped += 1
         _log.warning("Skipped %s", error)
 
-    tagger = Tagger.load(options.model)
-    if not arguments:
-        tagger.check_width(len(given[0]), f"{options.features}: has")
-    if str(tagger.about.get("dataset")).endswith("(synthetic)"):
-        _log.info("This model was trained on synthetic data.")
-    passed_on = ("subsets", "seed", "diversity", "min_score", "decision", "backbone")
-    records = tagger.stream(
-        given, options.k, on_error=skip, **{name: getattr(options, name) for name in passed_on}
-    )
-    show = record_printer(options.format, options.subsets, sys.stdout)
-    sidecars = SidecarWriter(options.xmp_name)
-    with ExitStack() as stack:
-        add = options.html and stack.enter_context(write_gallery(options.html, options.html.stem))
+    records = stream_records(model, given, request, skip)
+    with _outputs(options, skip) as put_out:
         # On a terminal the records themselves show the progress.
         for record in tqdm(records, "tagging", unit="image", disable=sys.stdout.isatty() or None):
+            put_out(record)
+            tagged += 1
+    if options.untagged and not tagged + skipped:
+        _log.info("Every photo has keywords already.")
+    return 1 if skipped else 0
+
+
+def _images(options: SimpleNamespace, arguments: list[str]) -> Any:
+    if bool(arguments) == (options.features is not None):
+        raise InputError("name photos or folders, or else give --features")
+    for flag in ("xmp", "untagged"):
+        if getattr(options, flag) and not arguments:
+            raise InputError(f"--{flag} needs photos, not --features")
+    if options.html and options.html.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"{options.html}: a gallery's file name must end in .html")
+    if arguments and next(find_photos(arguments), None) is None:
+        raise InputError(f"{', '.join(arguments)}: holds no photos")
+    return arguments or read_features(options.features)
+
+
+@contextmanager
+def _outputs(options: SimpleNamespace, skip: OnError) -> Iterator[Callable[[Record], None]]:
+    """The gallery and the sidecars are imported only when asked for, as each adds to the start."""
+    show = record_printer(options.format, options.subsets, sys.stdout)
+    with ExitStack() as stack:
+        add = sidecars = None
+        if options.html:
+            from d2ia_tf.reports.gallery import write_gallery
+
+            add = stack.enter_context(write_gallery(options.html, options.html.stem))
+        if options.xmp:
+            from d2ia_tf.photos.sidecars import SidecarWriter
+
+            sidecars = SidecarWriter(options.xmp_name)
+
+        def put_out(record: Record) -> None:
             show(record)
-            photo = Path(str(record["image"])) if arguments else None
+            photo = Path(record["image"]) if isinstance(record["image"], str) else None
             if add:
                 add(record, photo)
-            if photo and options.xmp:
+            if photo and sidecars:
                 try:
                     sidecars.write(photo, record["ensemble"])
                 except InputError as error:
                     skip(error)
-    return 1 if skipped else 0
+
+        yield put_out

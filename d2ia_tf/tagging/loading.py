@@ -2,21 +2,22 @@
 
 import json
 import zipfile
-from pathlib import Path
 
 import keras
 
 from d2ia_tf.errors import InputError, check_format, reading
 from d2ia_tf.files import PathLike
 from d2ia_tf.stored_classes import register_classes_in
+from d2ia_tf.tagging.shipped import model_file
 
-FORMAT = 1
+FORMAT = 2
 
 
 def load_model(path: PathLike) -> keras.Model:
     """Loads a tagger, or any Keras model made with this package's layers, losses or metric."""
-    if Path(path).is_dir():
-        raise InputError(f"{path}: is a folder; name the model in it, such as {Path(path, 'model.keras')}")
+    path = model_file(path)
+    if path.is_dir():
+        raise InputError(f"{path}: is a folder; name the model in it, such as {path / 'model.keras'}")
     with reading(path, "a Keras model"):
         # Before Keras reads it, since a newer format may hold classes that we do not know.
         with zipfile.ZipFile(path) as archive:

@@ -7,9 +7,13 @@ from typing import Any, TypedDict
 
 import numpy as np
 
-from d2ia_tf.dpp.sampler import check_count
+from d2ia_tf.backbones.feature_source import FeatureSource
 from d2ia_tf.errors import InputError
-from d2ia_tf.limits import MAX_SUBSETS
+from d2ia_tf.files import PathLike
+from d2ia_tf.limits import MAX_SUBSETS, check_count
+
+PRECISIONS = ("float32", "int8")
+_BATCH, _BATCH_OF_REGIONS = 64, 4
 
 
 class Record(TypedDict):
@@ -20,22 +24,62 @@ class Record(TypedDict):
 
 
 @dataclass(frozen=True)
+class Outline:
+    """All of a tagger but its graph."""
+
+    tags: Sequence[str]
+    ancestors: Sequence[Sequence[int]]
+    feature_count: int
+    feature_source: FeatureSource | None
+    about: dict[str, Any]
+    never_nested: bool
+
+    @property
+    def batch(self) -> int:
+        """Every batch is padded to this, so that rounding cannot make a result depend on its neighbours."""
+        return _BATCH_OF_REGIONS if self.feature_source and self.feature_source.regions > 1 else _BATCH
+
+    def check_width(self, feature_count: int, subject: str) -> None:
+        if feature_count != self.feature_count:
+            raise InputError(f"{subject} {feature_count} columns, and the model takes {self.feature_count}")
+
+
+@dataclass(frozen=True)
 class Request:
-    k: int
-    subsets: int
-    seed: int
-    diversity: float | None
-    min_score: float
-    decision: str | None
+    """The options of `Tagger.tag`, `Tagger.stream` and `d2ia tag`, with their defaults."""
+
+    k: int = 3  # the most tags in a subset
+    subsets: int = 3  # the most subsets for an image
+    seed: int = 0
+    diversity: float | None = None  # by default the model's own
+    min_score: float = 0.0
+    decision: str | None = None  # a ranker's rule, which gives one set of any size instead
+    backbone: PathLike | None = None  # another name or folder for the backbone's weights
+    all_scores: bool = False  # every tag's score, not only those of the subsets
+    exclude: Iterable[str] | PathLike | None = None  # tags or branches; or a file of them, or "a,b,c"
+    untagged: bool = False  # only the photos that have no keywords
+    precision: str = "float32"  # of the image tower
 
     def __post_init__(self) -> None:
         check_count("subsets", self.subsets, 1, MAX_SUBSETS)
         check_count("seed", self.seed, 0, 2**63 - 1)
         if not 0 <= self.min_score <= 1:
             raise InputError(f"the lowest score must be from 0 to 1; got {self.min_score}")
+        if self.precision not in PRECISIONS:
+            raise InputError(f"the precision must be {' or '.join(PRECISIONS)}; got {self.precision!r}")
+
+    @property
+    def graph_settings(self) -> tuple[Any, ...]:
+        """The options that shape a tagger's graph. The others are its inputs, or act around it."""
+        return self.k, self.subsets, self.diversity, self.decision
 
     def record(
-        self, image: str | int, found: Iterable[Any], scores: np.ndarray, names: Sequence[str]
+        self,
+        image: str | int,
+        found: Iterable[Any],
+        scores: np.ndarray,
+        banned: np.ndarray,
+        outline: Outline,
     ) -> Record:
         """Keeps the first of the `found` subsets of tag indices that differ, once low scores are left out."""
 
@@ -43,11 +87,19 @@ class Request:
             shown = {int(tag) for tag in tags if tag >= 0 and scores[tag] >= self.min_score}
             return tuple(sorted(shown, key=lambda tag: (-scores[tag], tag)))
 
-        subsets = [subset for subset in dict.fromkeys(map(best_first, found)) if subset][: self.subsets]
+        subsets = [subset for subset in dict.fromkeys(map(best_first, found)) if subset]
+        if outline.never_nested:
+            subsets = [one for one in subsets if not any(set(one) < set(other) for other in subsets)]
+        subsets, names = subsets[: self.subsets], outline.tags
         ensemble = best_first(itertools.chain(*subsets))
+        listed = {names[tag]: round(float(scores[tag]), 4) for tag in ensemble}
+        if self.all_scores:
+            # To four digits, not four places, or most of them would tie at 0.
+            order = np.argsort(-scores, kind="stable")
+            listed = {names[tag]: float(f"{scores[tag]:.4g}") for tag in order[~banned[order]]} | listed
         return Record(
             image=image,
             subsets=[[names[tag] for tag in subset] for subset in subsets],
             ensemble=[names[tag] for tag in ensemble],
-            scores={names[tag]: round(float(scores[tag]), 4) for tag in ensemble},
+            scores=listed,
         )

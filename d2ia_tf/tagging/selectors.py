@@ -1,5 +1,7 @@
 """The half of a tagger that turns a scorer's qualities into subsets."""
 
+import logging
+import math
 from typing import Any, Self
 
 import keras
@@ -11,6 +13,9 @@ from d2ia_tf.dpp.sampler import Sampler, candidate_count, tags_at
 from d2ia_tf.limits import MAX_CANDIDATES
 from d2ia_tf.semantics.vocabulary import Vocabulary
 from d2ia_tf.tagging.scorer import Scorer
+
+_SLOW_K = 10
+_log = logging.getLogger(__name__)
 
 
 class HasVocabulary:
@@ -37,6 +42,8 @@ class Selector(HasVocabulary, keras.Layer):
     """Subclasses define `select`."""
 
     takes_diversity = False
+    is_random = False
+    never_nested = False  # no subset lies inside another
 
     def __init__(self, vocabulary: Vocabulary, **kwargs: Any) -> None:
         super().__init__(**kwargs)
@@ -53,7 +60,10 @@ class Selector(HasVocabulary, keras.Layer):
         diversity: float | None,
         banned: tf.Tensor | None = None,
     ) -> tf.Tensor:
-        """Tags [images, count, k], best subset first, padded with -1. `stream` is each image's randomness."""
+        """Tags [images, count, k], best subset first, padded with -1, and none that bool `banned` marks.
+
+        `stream` is each image's randomness, for a selector that `is_random`.
+        """
         raise NotImplementedError
 
     def count_for(self, different: int) -> int:
@@ -69,6 +79,7 @@ class HeaviestDraws(Selector):
     Without `candidates`, the DPP is over the best k + `spare_candidates` tags.
     """
 
+    is_random = True
     saved_arguments = ("candidates", "draws", "draws_per_noise", "spare_candidates")
 
     def __init__(
@@ -94,12 +105,16 @@ class HeaviestDraws(Selector):
         diversity: float | None,
         banned: tf.Tensor | None = None,
     ) -> tf.Tensor:
+        if k >= _SLOW_K:
+            _log.info("Compiling the sampler for %d tags; this can take a minute.", k)
         draws = max(self.draws, count)
         weights = tf.constant(self.vocabulary.weights, tf.float32)
         if not scorer.noise_width:
-            return heaviest(self._sample(scorer, scorer(features), stream, k, draws), weights, count)
+            outputs = scorer(features) if banned is None else tf.where(banned, -math.inf, scorer(features))
+            return heaviest(self._sample(scorer, outputs, stream, k, draws), weights, count)
         stream = streams(stream[:, None], tf.range(draws))
         outputs = scorer.under_noises(features, stream)
+        outputs = outputs if banned is None else tf.where(banned[:, None], -math.inf, outputs)
         flat = tf.reshape(outputs, [-1, len(self.vocabulary)])
         subsets = self._sample(scorer, flat, tf.reshape(stream, [-1]), k, self.draws_per_noise)
         return heaviest(tf.reshape(heaviest(subsets, weights, 1), [-1, draws, k]), weights, count)

@@ -38,7 +38,13 @@ def test_sources_match_across_names_and_rounding_only(source):
     flipped = source.components.copy()
     flipped[-1] *= -1
     bare = replace(source, mean=None, components=None)
-    others = [{"size": 64}, {"checksum": "1" * 64}, {"mean": source.mean + 0.1}, {"components": flipped}]
+    others = [
+        {"size": 64},
+        {"regions": 79},
+        {"checksum": "1" * 64},
+        {"mean": source.mean + 0.1},
+        {"components": flipped},
+    ]
     for change in [*others, {"components": source.components[:8]}]:
         assert not source.matches(replace(source, **change))
     assert bare.matches(bare) and not bare.matches(source) and not source.matches(bare)

@@ -10,6 +10,7 @@ import pytest
 from PIL import Image
 
 from d2ia_tf import Tagger, Vocabulary
+from d2ia_tf.backbones.pretrained import DEFAULT_BACKBONE
 from d2ia_tf.tagging.scorer import linear_scorer
 from d2ia_tf.tagging.selectors import HeaviestDraws
 
@@ -32,22 +33,22 @@ def of_features(d2ia):
     return ["tag", "--model=model.keras", "--features=features.npy", "--k=2"]
 
 
-def test_the_shipped_tagger_tags_a_folder_and_skips_a_broken_photo(d2ia, tmp_path):
+def test_the_corel5k_tagger_tags_a_folder_and_skips_a_broken_photo(d2ia, downloaded):
+    downloaded(DEFAULT_BACKBONE)
     shutil.copytree(PHOTOS, "photos")
     Path("photos/cut.JPG").write_bytes((PHOTOS / "cat.jpg").read_bytes()[:2000])
-    result = d2ia("tag", "photos", "--format=jsonl", "--html=gallery.html", "--xmp")
+    result = d2ia("tag", "photos", "--model=corel5k", "--format=jsonl", "--html=gallery.html", "--xmp")
     cat, pavilion = records(result)
     assert result.status == 1 and "Skipped photos/cut.JPG" in result.err
     assert "sky" in pavilion["subsets"][0] and "sky" not in cat["ensemble"] and len(cat["subsets"]) == 3
     assert set(pavilion["ensemble"]) == set(pavilion["scores"]) == set().union(*pavilion["subsets"])
     assert "pavilion.jpg" in Path("gallery.html").read_text("utf-8")
     assert f"d2ia|{cat['ensemble'][0]}" in Path("photos/cat.jpg.xmp").read_text("utf-8")
-
-    readme = (PHOTOS.parents[1] / "README.md").read_text("utf-8")
-    assert all(f"{n:>3}  {', '.join(subset)}\n" in readme for n, subset in enumerate(pavilion["subsets"], 1))
+    assert cat["subsets"] == [["head", "tree", "close-up"], ["head"], ["head", "tree"]]
 
 
-def test_from_photos_with_keywords_to_a_tagger(d2ia, shared, monkeypatch):
+def test_from_photos_with_keywords_to_a_tagger(d2ia, shared, exiftool, downloaded, monkeypatch):
+    downloaded("timm/resnet18.a1_in1k")
     monkeypatch.setattr("nltk.data.path", [str(shared / "data" / "nltk_data")])
     generator = np.random.default_rng(0)
     for name, keywords in (("cat", "kitten,cat"), ("pavilion", "pagoda,temple")):
@@ -56,7 +57,7 @@ def test_from_photos_with_keywords_to_a_tagger(d2ia, shared, monkeypatch):
             photo = Image.open(PHOTOS / f"{name}.jpg").rotate(generator.uniform(-15, 15))
             photo.resize((96, 96)).save(f"photos/{name}/{number}.jpg")
         flags = ["-q", "-overwrite_original", "-sep", ",", f"-XMP-dc:Subject={keywords}"]
-        subprocess.run(["exiftool", *flags, f"photos/{name}"], check=True)
+        subprocess.run([exiftool, *flags, f"photos/{name}"], check=True)
 
     assert d2ia("hierarchy", "--images=photos", "--out=hierarchy.csv").status == 0
     assert "pagoda,parent,temple" in Path("hierarchy.csv").read_text("utf-8-sig")
@@ -83,7 +84,9 @@ def test_formats_agree_and_tags_stay_text(d2ia, of_features):
     found = records(d2ia(*of_features, "--format=jsonl", "--min-score=0.4"))
     assert min(score for record in found for score in record["scores"].values()) >= 0.4
     rows = list(csv.DictReader(io.StringIO(d2ia(*of_features, "--format=csv", "--min-score=0.4").out)))
-    assert [row["tags"] for row in rows] == [";".join(r["ensemble"]).replace("=", "'=") for r in found]
+    assert [row["tags"].rstrip(";") for row in rows] == [
+        ";".join(r["ensemble"]).replace("=", "'=") for r in found
+    ]
     assert any("'=1+1" in row["tags"] for row in rows)
 
 

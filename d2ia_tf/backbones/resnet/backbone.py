@@ -16,7 +16,7 @@ _DEFAULT_SIZE, _SMALLEST_SIZE, _LARGEST_SIZE = 224, 32, 1024
 
 class ResNet(Backbone):
     resampling = Image.Resampling.BICUBIC
-    batch = 8
+    engine = "tensorflow"  # The draws of models stored in format 1 turn on the last bit of its features.
     regions = 1
 
     def __init__(self, pretrained: Pretrained, size: int | None) -> None:

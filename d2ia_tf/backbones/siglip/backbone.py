@@ -1,5 +1,6 @@
 """SigLIP 2 behind the backbone interface."""
 
+import threading
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
@@ -9,6 +10,7 @@ from PIL import Image
 from d2ia_tf.backbones.backbone import Backbone, Network
 from d2ia_tf.backbones.cache import INT8_STEPS
 from d2ia_tf.backbones.pretrained import Pretrained
+from d2ia_tf.backbones.quiet import without_stderr
 from d2ia_tf.backbones.siglip.config import TowerConfig
 from d2ia_tf.backbones.siglip.windows import REGIONS
 from d2ia_tf.errors import InputError
@@ -19,7 +21,7 @@ if TYPE_CHECKING:
 
 class SigLip(Backbone):
     resampling = Image.Resampling.BILINEAR
-    batch = 1
+    engine = "quick"
     regions = REGIONS
 
     def __init__(self, pretrained: Pretrained, size: int | None) -> None:
@@ -30,6 +32,7 @@ class SigLip(Backbone):
                 f"{pretrained.name}: takes an image size of {self.vision.image_size}, not {size}"
             )
         super().__init__(pretrained, self.vision.image_size, self.vision.hidden_size)
+        self._loading = threading.Lock()
         self._text_encoder: TextEncoder | None = None
 
     def image_network(self) -> Network:
@@ -49,7 +52,8 @@ class SigLip(Backbone):
         return network
 
     def embed_texts(self, texts: Sequence[str]) -> Iterator[np.ndarray]:
-        from d2ia_tf.backbones.siglip.texts import TextEncoder
+        with without_stderr():
+            from d2ia_tf.backbones.siglip.texts import TextEncoder
 
         with self._loading:
             self._text_encoder = self._text_encoder or TextEncoder(self.pretrained, self.text)

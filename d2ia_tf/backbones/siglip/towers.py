@@ -77,7 +77,8 @@ class ImageTower(_Tower):
     def patch_tokens(self, pixels: tf.Tensor) -> tf.Tensor:
         """From uint8 [images, size, size, 3]."""
         kernel = self._read("embeddings.patch_embedding.weight").transpose(2, 3, 1, 0)
-        scaled = tf.cast(pixels, tf.float32) / 127.5 - 1
+        # Centred in integers, or the converter folds the shift into a bias, where int8's rounding shows.
+        scaled = tf.cast(2 * tf.cast(pixels, tf.int32) - 255, tf.float32) / 255
         patches = tf.nn.conv2d(scaled, kernel, self.config.patch_size, "VALID")
         patches = tf.nn.bias_add(patches, self._read("embeddings.patch_embedding.bias"))
         return self._norm("post_layernorm", self._encode(patches))
@@ -88,10 +89,13 @@ class ImageTower(_Tower):
             np.split(self._read(f"head.attention.in_proj_{of}"), 3) for of in ("weight", "bias")
         )
         query = self._query_scale * (weights[0] @ self._read("head.probe").ravel() + biases[0])
-        keys, values = (self._split_heads(_affine(tokens, weights[part], biases[part])) for part in (1, 2))
-        logits = tf.reduce_sum(keys * query.reshape(self.config.num_attention_heads, 1, -1), -1)
+        # With one query the keys need never be made, and their bias cancels in the softmax.
+        heads, width = self.config.num_attention_heads, self.config.hidden_size
+        probes = np.einsum("hd,hdw->hw", query.reshape(heads, -1), weights[1].reshape(heads, -1, width))
+        logits = tf.reshape(tf.matmul(tokens, probes, transpose_b=True), [-1, 1, self.length, heads])
+        values = self._split_heads(_affine(tokens, weights[2], biases[2]))
         outside = np.where(window_masks(self.config.grid), 0, _MASKED).astype(np.float32)
-        attention = tf.nn.softmax(tf.expand_dims(logits, 2) + outside)
+        attention = tf.nn.softmax(tf.transpose(logits, [0, 3, 1, 2]) + outside)
         pooled = self._dense("head.attention.out_proj", self._join_heads(attention @ values))
         pooled += self._mlp("head.mlp", self._norm("head.layernorm", pooled))
         return tf.reshape(pooled, [-1, len(outside), self.config.hidden_size])

@@ -1,0 +1,27 @@
+"""d2ia export [--model=MODEL.keras | --words=FILE|a,b,c] --format=saved-model|litert --out=PATH
+
+Writes a tagger that runs without this package: pixels in, or features for a model without a backbone;
+scores, subsets and their tags out. --k, --subsets and the other options are built into it.
+"""
+
+from types import SimpleNamespace
+
+from absl import flags as absl_flags
+
+from d2ia_tf.cli import common_flags, tagger_flags
+
+
+def define(flags: absl_flags.FlagValues) -> None:
+    absl_flags.DEFINE_enum("format", None, ["saved-model", "litert"], "what to write", flags)
+    common_flags.define_path(flags, "out", "the SavedModel's folder, or the .tflite file")
+    tagger_flags.define(flags)
+
+
+def run(options: SimpleNamespace, arguments: list[str]) -> None:
+    common_flags.require(options, "format", "out")
+    tagger = tagger_flags.chosen_tagger(options).load()
+    from d2ia_tf.tagging.export import export_tagger
+
+    export_tagger(tagger, options.out, options.format, **tagger_flags.request_options(options))
+    taken = "pixels" if tagger.feature_source else f"{tagger.feature_count} features"
+    print(f"{options.out}: from {taken} to {len(tagger.vocabulary):,} tags")

@@ -1,0 +1,47 @@
+"""The flags that choose a tagger and its subsets, for `tag` and `export`."""
+
+from dataclasses import fields
+from types import SimpleNamespace
+from typing import Any
+
+from absl import flags as absl_flags
+
+from d2ia_tf.cli import common_flags
+from d2ia_tf.errors import InputError
+from d2ia_tf.limits import MAX_SUBSETS
+from d2ia_tf.tagging.quick import StoredTagger, WordTagger
+from d2ia_tf.tagging.records import Request
+from d2ia_tf.tagging.shipped import default_model
+
+
+def define(flags: absl_flags.FlagValues) -> None:
+    common_flags.define_path(flags, "model", "a .keras file, or everyday (the default) or corel5k")
+    absl_flags.DEFINE_string("words", None, "your own tags instead: a,b,c, or a file with one a line", flags)
+    common_flags.define_path(flags, "hierarchy", "with --words: their parents and synonyms")
+    absl_flags.DEFINE_string("exclude", None, "never give these tags, or those below them; as --words", flags)
+    common_flags.define_k(flags)
+    absl_flags.DEFINE_integer(
+        "subsets", Request.subsets, "the most subsets for an image", 1, MAX_SUBSETS, flags
+    )
+    common_flags.define_seed(flags)
+    common_flags.define_diversity(flags)
+    absl_flags.DEFINE_float("min-score", Request.min_score, "leave out tags that score lower", 0, 1, flags)
+    backbone = "the folder or hub name of the model's backbone; with --words, of any SigLIP 2"
+    absl_flags.DEFINE_string("backbone", None, backbone, flags)
+
+
+def chosen_tagger(options: SimpleNamespace, of_features: bool = False) -> StoredTagger | WordTagger:
+    if options.words is not None:
+        if options.model:
+            raise InputError("give either --words or --model")
+        return WordTagger(options.words, options.hierarchy, options.backbone)
+    if options.hierarchy:
+        raise InputError("--hierarchy needs --words, since a model brings its own")
+    return StoredTagger(options.model or default_model(of_features, options.backbone))
+
+
+def request_options(options: SimpleNamespace) -> dict[str, Any]:
+    """Each flag that is named after an option of `Request`."""
+    return {
+        field.name: getattr(options, field.name) for field in fields(Request) if field.name in vars(options)
+    }

@@ -1,0 +1,157 @@
+import gc
+import itertools
+import os
+import subprocess
+import sys
+import weakref
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from d2ia_tf.backbones.backbone import Backbone
+from d2ia_tf.backbones.cache import open_cache
+from d2ia_tf.backbones.feature_source import FeatureSource
+from d2ia_tf.backbones.tower import Tower
+from d2ia_tf.errors import InputError
+from tests.tiny_siglip import write_tiny_siglip
+
+TURNED = """<x:xmpmeta xmlns:x="adobe:ns:meta/"><rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#">
+<rdf:Description rdf:about="" xmlns:tiff="http://ns.adobe.com/tiff/1.0/" tiff:Orientation="{}"/>
+</rdf:RDF></x:xmpmeta>"""
+
+
+@pytest.fixture(scope="module")
+def source(tiny_siglip):
+    return FeatureSource.of_regions(tiny_siglip)
+
+
+@pytest.fixture
+def rows(source, tmp_path, monkeypatch):
+    """Each photo's row, through a cache that starts empty, and TensorFlow's batches of 8."""
+    monkeypatch.setenv("D2IA_CACHE", str(tmp_path / "cache"))
+    return lambda photos, source=source: [row for _, row in source.features(photos, engine="tensorflow")]
+
+
+@pytest.fixture
+def photos(tmp_path):
+    (tmp_path / "photos").mkdir()
+    return [draw(tmp_path / "photos" / f"{row}.png", row) for row in range(12)]
+
+
+@pytest.fixture
+def computed(monkeypatch):
+    """The size of each batch that reaches a tower."""
+    sizes, run = [], Tower.__call__
+    monkeypatch.setattr(
+        Tower, "__call__", lambda self, pixels: sizes.append(len(pixels)) or run(self, pixels)
+    )
+    return sizes
+
+
+def draw(path, seed):
+    Image.fromarray(np.random.default_rng(seed).integers(0, 256, (4, 4, 3), np.uint8)).save(
+        path, compress_level=0
+    )
+    return path
+
+
+def test_cached_rows_equal_fresh_ones_and_serve_the_whole_photo_too(rows, source, photos, computed):
+    fresh = np.array(rows(photos))
+    assert np.array_equal(rows(photos[::-1]), fresh[::-1])
+    assert np.array_equal(rows(photos, replace(source, regions=1)), fresh[:, :32])
+    assert computed == [8, 4]
+
+
+def test_unreadable_photos_keep_their_places(rows, photos):
+    photos[1].write_bytes(b"damaged")
+    photos[4].unlink()
+    found = rows(photos)
+    assert [place for place, row in enumerate(found) if isinstance(row, InputError)] == [1, 4]
+    assert "4.png" in str(found[4]) and rows([]) == []
+
+
+def test_only_changed_photos_are_computed_again_in_one_batch(rows, photos, computed):
+    before = np.array(rows(photos))
+    for changed in (1, 10):
+        status = photos[changed].stat()
+        os.utime(draw(photos[changed], 99 + changed), ns=(status.st_atime_ns, status.st_mtime_ns))
+    assert np.flatnonzero((before != rows(photos)).any(axis=1)).tolist() == [1, 10]
+    assert computed == [8, 4, 2]
+
+
+def test_a_moved_folder_a_new_sidecar_and_a_copy_are_still_known(
+    rows, photos, tmp_path, computed, monkeypatch
+):
+    before = rows(photos)
+    folder = photos[0].parent.rename(tmp_path / "moved")
+    (folder / "0.png.xmp").write_text("")
+    with monkeypatch.context() as patch:
+        patch.delattr(Backbone, "decode")
+        assert np.array_equal(rows([folder / photo.name for photo in photos]), before)
+    assert np.array_equal(rows([draw(tmp_path / "copy.png", 3)])[0], before[3])
+    assert computed == [8, 4]
+
+
+def test_a_rotation_in_a_sidecar_is_noticed(rows, photos, tmp_path):
+    Image.open(photos[0]).rotate(180).save(tmp_path / "turned.png")
+    upright, turned = rows([photos[0], tmp_path / "turned.png"])
+    Path(f"{photos[0]}.xmp").write_text(TURNED.format(3))
+    assert np.array_equal(rows(photos[:1])[0], turned) and not np.array_equal(upright, turned)
+
+
+def test_zeroed_bytes_are_computed_again(rows, photos, tmp_path, computed):
+    before = rows(photos)
+    (path,) = (tmp_path / "cache" / "features").glob("*.sqlite")
+    path.write_bytes(path.read_bytes().replace(before[5][:32].tobytes(), bytes(128)))
+    assert np.array_equal(rows(photos), before)
+    assert computed == [8, 4, 1]
+
+
+def test_a_cache_that_cannot_be_made_costs_only_time(rows, source, photos, monkeypatch, caplog):
+    expected = rows(photos[:1])[0]
+    monkeypatch.setenv("D2IA_CACHE", str(photos[1] / "cache"))
+    assert np.array_equal(rows(photos[:1])[0], expected) and "Nothing is cached" in caplog.text
+
+
+def test_an_interrupted_run_resumes(rows, source, photos, computed):
+    stream = source.features(photos, engine="tensorflow")
+    next(stream)
+    stream.close()
+    rows(photos)
+    assert computed == [8, 4]
+
+
+def test_an_endless_stream_is_read_only_a_little_ahead(source, tmp_path):
+    Image.new("RGB", (1, 900)).save(tmp_path / "sliver.png")
+    taken = itertools.count()
+    assert next(source.features(tmp_path / "sliver.png" for _ in taken))[1].shape == (79 * 32,)
+    assert next(taken) <= 40
+
+
+def test_a_backbone_lives_as_long_as_its_sources(tmp_path):
+    first = FeatureSource.of_regions(write_tiny_siglip(tmp_path, seed=2))
+    second, backbone = replace(first), weakref.ref(first.load_backbone())
+    assert second.load_backbone() is backbone()
+    del first, second
+    gc.collect()
+    assert backbone() is None
+
+
+def test_the_cache_survives_a_killed_process(tmp_path):
+    code = """
+import sys
+from d2ia_tf.backbones.cache import open_cache
+with open_cache("abc", sys.argv[1]) as cache:
+    cache.photos.put(b"key", b"value")
+    print(flush=True)
+    input()
+"""
+    command, pipe = [sys.executable, "-c", code, tmp_path], subprocess.PIPE
+    with subprocess.Popen(command, stdin=pipe, stdout=pipe, cwd=Path(__file__).parents[2]) as process:
+        process.stdout.readline()
+        process.kill()
+    with open_cache("abc", tmp_path) as cache:
+        assert cache.photos.get(b"key") == b"value"

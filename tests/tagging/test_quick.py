@@ -1,0 +1,78 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from PIL import Image
+
+from d2ia_tf import Tagger
+from d2ia_tf.backbones.litert import Converted
+
+WITHOUT_TENSORFLOW = "import sys, d2ia_tf; sys.modules['tensorflow'] = None; d2ia_tf.main()"
+
+
+def records(text):
+    return [json.loads(line) for line in text.splitlines()]
+
+
+def without_tensorflow(*arguments):
+    command = [sys.executable, "-c", WITHOUT_TENSORFLOW, *map(str, arguments)]
+    result = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, text=True)
+    assert (result.returncode, result.stderr) == (0, "")
+    return records(result.stdout)
+
+
+def assert_alike(found, expected):
+    assert [record["subsets"] for record in found] == [record["subsets"] for record in expected]
+    for one, other in zip(found, expected, strict=True):
+        assert one["scores"] == pytest.approx(other["scores"], abs=2e-4)
+
+
+def test_a_used_model_tags_new_photos_without_tensorflow_until_it_changes(
+    d2ia, photo_tagger, photos, tmp_path
+):
+    photo_tagger.save(model := tmp_path / "model.keras")
+    command = ["tag", tmp_path / "photos", f"--model={model}", "--format=jsonl"]
+    first = d2ia(*command)
+    assert "Converting the model" in first.err
+    assert_alike(records(first.out), photo_tagger.tag(photos))
+
+    Image.new("RGB", (80, 60), "teal").save(tmp_path / "photos" / "new.png")
+    found = without_tensorflow(*command, "--exclude=cat", "--min-score=0.2")
+    assert_alike(found, photo_tagger.tag(tmp_path / "photos", exclude=["cat"], min_score=0.2))
+
+    changed = Tagger.load(model)
+    changed.set_weights([-weights for weights in changed.get_weights()])
+    changed.save(model)
+    assert_alike(records(d2ia(*command).out), changed.tag(tmp_path / "photos"))
+
+
+def test_known_words_need_no_tensorflow(d2ia, tiny_siglip, photos, tmp_path):
+    (words := tmp_path / "words.txt").write_text("cat\nsky\n")
+    command = ["tag", photos[0], f"--backbone={tiny_siglip}", "--all-scores", "--format=jsonl"]
+    first = records(d2ia(*command, f"--words={words}").out)
+    assert set(first[0]["scores"]) == {"cat", "sky"}
+    assert without_tensorflow(*command, "--words=cat,sky") == first
+
+
+def test_flags_that_contradict_are_refused(refused, photos):
+    assert "either --words or --model" in refused("tag", photos[0], "--words=a,b", "--model=corel5k")
+    assert "--hierarchy needs --words" in refused("tag", photos[0], "--hierarchy=own.csv")
+    assert "--untagged needs photos" in refused("tag", "--features=own.npy", "--untagged")
+    assert "gone.keras: no such file" in refused("tag", photos[0], "--model=gone.keras")
+
+
+def test_a_damaged_conversion_is_made_again_and_old_ones_go(tmp_path, monkeypatch):
+    monkeypatch.setenv("D2IA_CACHE", str(tmp_path))
+    monkeypatch.setattr("d2ia_tf.backbones.litert.Runner", Path.read_bytes)
+    converted = Converted("kind", "key", keep=2)
+    assert converted.runner(lambda: b"first", {"tags": ["cat"]}) == b"first"
+    assert converted.runner(lambda: b"second") == b"first" and converted.note() == {"tags": ["cat"]}
+    for suffix, old, new in ((".json", b"cat", b"bat"), (".tflite", b"again", b"\0")):
+        (path,) = tmp_path.glob(f"converted/*{suffix}")
+        path.write_bytes(path.read_bytes().replace(old, new))
+        assert converted.note() is None and converted.runner(lambda: b"again") == b"again"
+    for key in range(3):
+        Converted("kind", key, keep=2).runner(lambda: b"other")
+    assert len(list(tmp_path.glob("converted/*.tflite"))) == 2
