@@ -45,7 +45,9 @@ def test_results_have_every_row_and_evaluate_repeats_them(out, d2ia):
     gain = rows["d2ia", "single"]["versus"]["dia"]
     assert gain["difference"] == pytest.approx(rows["d2ia", "single"]["f1"] - rows["dia", "single"]["f1"])
     assert gain["interval"][0] < gain["difference"] < gain["interval"][1]
-    assert all("synthetic" in (out / name).read_text() for name in ("tables.md", "tables.tex", "report.html"))
+    for name in ("tables.md", "tables.tex", "report.html"):
+        text = (out / name).read_text(encoding="utf-8")
+        assert all(part in text for part in ("synthetic", "the paired lead", "d2ia over (control)"))
 
     model = f"--model={out / 'd2ia/k3-seed0/model.keras'}"
     again = json.loads(d2ia("evaluate", "--dataset=demo", model, "--k=3", "--format=json").out)

@@ -68,6 +68,18 @@ def test_a_photo_outside_the_folder_is_never_embedded(study, folder, tmp_path, a
     assert f"{prefix}/" in log
 
 
+def test_a_key_from_the_first_release_still_tallies(study, tmp_path):
+    question = {"image": "1.jpg", "sets": [[["cat", "sky"]] * 2, [["tiger"]]], "f1": [0.3, 0.9], "left": 1}
+    about = {"dataset": "zoo", "checksum": "c0ffee", "synthetic": False, "models": ["dia", "d2ia"], "k": 2}
+    about |= {"seed": 0, "images": 9, "passed": 1, "questions": [question]}
+    key = {"kind": "d2ia study", "format": 1, "id": "c0e282921c99aff5", "study": about}
+    answers = {"kind": "d2ia study answers", "format": 1, "study": key["id"], "rater": "r1"}
+    (tmp_path / "out").mkdir()
+    (tmp_path / "out/study.json").write_text(json.dumps(key))
+    (tmp_path / "r1.json").write_text(json.dumps(answers | {"answers": [{"question": 1, "choice": "left"}]}))
+    assert json.loads(study(tmp_path / "r1.json", "--format=json")[1])["human"]["wins"] == [0, 1]
+
+
 def test_with_no_image_to_ask_about_nothing_is_written(study, tmp_path):
     status, shown, log = study(*MAKE, "--k=1", "--images=photos")
     assert (status, list(tmp_path.iterdir())) == (0, [])
