@@ -1,34 +1,47 @@
 """Scores for tags from their words alone."""
 
-from typing import Any
+from typing import Any, Self
 
 import keras
+import numpy as np
 import tensorflow as tf
 
 from d2ia_tf.tagging.scorer import Scorer
+from d2ia_tf.tagging.word_reference import Reference
 
 
 @keras.saving.register_keras_serializable(package="d2ia_tf")
 class WordScorer(Scorer):
     """From a row of unit embeddings, the whole photo's and then its windows', to a logit per tag.
 
-    A cosine is standardised by those that a fixed list of words has with the same region, so that no tag's
-    score depends on the other tags.
+    A word's evidence is its z-score on the whole photo plus that in its best region. The z-scores are against
+    a fixed list of words, so that a tag's score depends on no other tag and no other photo.
     """
 
-    def __init__(self, tag_count: int, width: int, **kwargs: Any) -> None:
+    def __init__(self, tag_count: int, width: int, axes: int, slope: float, **kwargs: Any) -> None:
         super().__init__(quality="sigmoid", **kwargs)
-        self.tag_count, self.width = tag_count, width
-        self.words = self.add_weight((tag_count, width), "zeros", trainable=False, name="words")
-        self.spread = self.add_weight((width, width), "identity", trainable=False, name="spread")
+        self.tag_count, self.width, self.axes, self.slope = tag_count, width, axes, slope
+        self.directions = self.add_weight((width, tag_count), "zeros", trainable=False, name="directions")
+        self.spread = self.add_weight((width, axes), "zeros", trainable=False, name="spread")
         self.bias = self.add_weight((tag_count,), "zeros", trainable=False, name="bias")
         self.built = True
 
+    @classmethod
+    def of(cls, directions: np.ndarray, reference: Reference, slope: float, bias: float | np.ndarray) -> Self:
+        scorer = cls(*directions.shape, reference.spread.shape[1], slope)
+        scorer.set_weights([directions.T, reference.spread, np.broadcast_to(bias, len(directions))])
+        return scorer
+
     def call(self, features: tf.Tensor) -> tf.Tensor:
-        regions = tf.reshape(features, [-1, features.shape[-1] // self.width, self.width])
-        deviations = tf.sqrt(tf.reduce_sum(tf.square(regions @ self.spread), -1, keepdims=True) + 1e-12)
-        scores = tf.matmul(regions / deviations, self.words, transpose_b=True)
-        return 0.9 * (scores[:, 0] + tf.reduce_max(scores, axis=1)) + self.bias
+        return self.slope * self.evidence(features) + self.bias
+
+    def evidence(self, features: tf.Tensor) -> tf.Tensor:
+        regions = tf.reshape(features, [-1, self.width])
+        variances = tf.reduce_sum(tf.square(tf.matmul(regions, self.spread)), axis=1, keepdims=True)
+        z_scores = tf.matmul(regions * tf.math.rsqrt(variances + 1e-12), self.directions)
+        z_scores = tf.reshape(z_scores, [-1, features.shape[-1] // self.width, self.tag_count])
+        return z_scores[:, 0] + tf.reduce_max(z_scores, axis=1)
 
     def get_config(self) -> dict[str, Any]:
-        return super().get_config() | {"tag_count": self.tag_count, "width": self.width}
+        names = ("tag_count", "width", "axes", "slope")
+        return super().get_config() | {name: getattr(self, name) for name in names}
