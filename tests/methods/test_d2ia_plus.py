@@ -1,3 +1,4 @@
+import itertools
 from dataclasses import replace
 
 import numpy as np
@@ -34,10 +35,13 @@ def test_it_learns_stops_early_and_saves_a_calibrated_tagger(demo, tmp_path):
     tagger = Tagger.load(tmp_path / "model.keras")
     np.testing.assert_array_equal(tagger(demo.features), result.tagger(demo.features))
     single, ensemble = evaluate(tagger, demo, 3)["scores"]
-    assert single["f1"] > 60 and ensemble["diversity"] > 0.4
+    assert single["f1"] > 60 and ensemble["mean_paths"] > single["mean_paths"]
     assert single["conflict_rate"] == ensemble["conflict_rate"] == 0
     rows = demo.rows("test")
-    pairs = zip(tagger.tag(demo.features[rows]), demo.vocabulary.decode(demo.labels[rows]), strict=True)
+    records = tagger.tag(demo.features[rows], subsets=5)
+    found = [list(map(set, record["subsets"])) for record in records]
+    assert not any(one <= other for subsets in found for one, other in itertools.permutations(subsets, 2))
+    pairs = zip(records, demo.vocabulary.decode(demo.labels[rows]), strict=True)
     errors = [score - (tag in truth) for record, truth in pairs for tag, score in record["scores"].items()]
     assert abs(np.mean(errors)) < 0.04 and tagger.scorer.slope.numpy() != 1
 
@@ -54,6 +58,16 @@ def test_two_images_and_no_hierarchy_are_enough(tmp_path):
     tiny = Dataset.from_arrays(Vocabulary.from_hierarchy(list("ab")), np.eye(2), np.eye(2), ["train"] * 2)
     record, _ = trained(tiny, tmp_path, epochs=2).tagger.tag(np.eye(2), k=2)
     assert sorted(record["ensemble"]) == ["a", "b"] and all(0 < s < 1 for s in record["scores"].values())
+
+
+def test_a_root_that_only_heads_other_tags_is_never_shown(tmp_path):
+    vocabulary = Vocabulary.from_hierarchy(
+        ["beach", "city", "places"], [("beach", "places"), ("city", "places")]
+    )
+    tiny = Dataset.from_arrays(vocabulary, np.eye(2), np.eye(2, 3), ["train"] * 2)
+    trained(tiny, tmp_path, epochs=1)
+    records = Tagger.load(tmp_path / "model.keras").tag(np.eye(2), k=1, diversity=1)
+    assert all(sorted(record["ensemble"]) == ["beach", "city"] for record in records)
 
 
 def test_platt_scaling_recovers_the_line_and_stays_put_without_evidence():

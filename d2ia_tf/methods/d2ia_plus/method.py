@@ -10,6 +10,7 @@ from d2ia_tf.methods.d2ia_plus.expected_f1 import ExpectedF1
 from d2ia_tf.methods.d2ia_plus.path_scorer import PathScorer, PathTargets, PathTraining
 from d2ia_tf.methods.registry import register_method
 from d2ia_tf.semantics.metrics import union_of
+from d2ia_tf.tagging.best_subsets import bare_roots
 from d2ia_tf.tagging.calibration import platt_scaling
 from d2ia_tf.tagging.tagger import Tagger
 from d2ia_tf.training.evaluation import predict
@@ -36,6 +37,7 @@ class PlusRecipe(Recipe):
     epochs: int = setting(100, low=1)  # at most
     patience: int = setting(4, low=1)
     diversity: float = setting(0.3, high=1)
+    regroups: bool = setting(False, earlier=True)  # later subsets may repeat earlier ones' tags, and add none
 
 
 def train_plus(run: Run) -> Tagger:
@@ -59,8 +61,11 @@ class _Trainer:
         self._watched = self.tagger()
 
     def tagger(self) -> Tagger:
-        selector = ExpectedF1(self._run.dataset.vocabulary, self._recipe.diversity)
-        return self._run.tagger(self._averaged, selector)
+        run, recipe = self._run, self._recipe
+        vocabulary = run.dataset.vocabulary
+        hidden = () if recipe.regroups else bare_roots(vocabulary, run.dataset.labels[run.rows])
+        selector = ExpectedF1(vocabulary, recipe.diversity, recipe.regroups, hidden)
+        return run.tagger(self._averaged, selector)
 
     def fit(self, phase: str, rows: np.ndarray, epochs: int, stopping: EarlyStopping | None = None) -> int:
         """Leaves the result in the tagger's scorer, and returns the best epoch."""
