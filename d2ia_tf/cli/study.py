@@ -67,7 +67,7 @@ def _make(options: SimpleNamespace) -> "Study":
     if not study.questions:
         _log.warning("No image passes the filter, so there is nothing to ask; nothing was written.")
         return study
-    write_study(study, options.out, photo_folder and _photos(study, dataset, photo_folder))
+    write_study(study, options.out, _photos(study, dataset, photo_folder) if photo_folder else None)
     if photo_folder is None:
         _log.info("Without photos there is no page for raters; the same command with --images adds it.")
     else:

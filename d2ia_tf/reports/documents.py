@@ -52,7 +52,10 @@ def latex_tables(results: Results) -> str:
     comments += map(escape_latex, [findings.describe(results), *results.get("notes", ())])
     present = [name for name in findings.SUBSETS if any(row["subset"] == name for row in results["scores"])]
     sentences = {
-        table.title: [f"{panel}: {lead}" for panel, lead in findings.leads(results, [subset]).items()]
+        table.title: [
+            f"With {panel.partition(', ')[2]}, {lead}"
+            for panel, lead in findings.leads(results, [subset]).items()
+        ]
         for subset, table in zip(present, tables.score_tables(results), strict=True)
     }
     captioned = [

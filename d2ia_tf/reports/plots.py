@@ -18,6 +18,7 @@ from d2ia_tf.reports.findings import Row, counted, variant_of
 # Mid-tones that read on a light page and on a dark one, and that colour-blind readers can tell apart.
 _COLOURS = ("#2b83d6", "#e07b1a", "#1fa187", "#c95fa4")
 _STEP_F1 = "f1"  # a train step logs it as a fraction; validation scores are in percent
+_NARROWEST_AXIS = 0.01  # of its values: a closer view blows up noise, and its labels do not fit
 _GREY = "#858b94"
 _STYLE: dict[Any, Any] = {
     "svg.fonttype": "none",
@@ -74,7 +75,7 @@ def training_curves(curves: Sequence[Row]) -> list[PhaseCurves]:
     for (method, phase), runs in grouped.items():
         logged = (entry for run in runs for epoch in run["epochs"] for entry in epoch.items())
         scalars = dict.fromkeys(name for name, value in logged if name != "epoch" and _is_number(value))
-        legend = {counted(run["k"], "tag") if run["k"] else "any size": colours[run["k"]] for run in runs}
+        legend = {counted(run["k"], "tag"): colours[run["k"]] for run in runs if run["k"]}
         if scalars:
             f1 = [y for name in filter(_is_f1, scalars) for run in runs for y in _line(run, name)[1]]
             plots = {
@@ -150,6 +151,9 @@ def _plot(
                 marker="." if len(epochs) < 4 else "",
             )
         axes.update_datalim([(0, value) for value in spanned if math.isfinite(value)], updatex=False)
+        low, high = axes.get_ylim()
+        if high - low < (narrowest := abs(high) * _NARROWEST_AXIS):
+            axes.set_ylim(low - narrowest / 2, high + narrowest / 2)
         axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5, 10], min_n_ticks=1))
         axes.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
         drawn = io.StringIO()

@@ -73,7 +73,7 @@ def people_tables(results: Results) -> list[Table]:
         figure("Coverage", "coverage"),
         figure("Union", "mean_size"),
     ]
-    sections = {"Among themselves": [own], **by_size(list(lines.values()))}
+    sections: dict[str, list[Row]] = {"Among themselves": [own], **by_size(list(lines.values()))}
     title = f"Agreement and coverage on {results['dataset']['title']}"
     return [table_of(title, fields, sections, [_PEOPLE_NOTE], best=["Agreement", "Coverage"])]
 

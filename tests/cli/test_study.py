@@ -9,8 +9,8 @@ from d2ia_tf.data.dataset import Dataset
 from d2ia_tf.semantics.vocabulary import Vocabulary
 from d2ia_tf.study.page import read_study
 from d2ia_tf.tagging.scorer import linear_scorer
-from d2ia_tf.tagging.selectors import PlainTopK
 from d2ia_tf.tagging.tagger import Tagger
+from d2ia_tf.tagging.word_selector import WordSubsets
 
 MAKE = ["--dataset=zoo.h5", "--model=right.keras", "--against=half.keras", "--k=2"]
 
@@ -27,9 +27,10 @@ def folder(tmp_path_factory):
     (folder / "photos").mkdir()
     for name in names:
         Image.new("RGB", (8, 8)).save(folder / "photos" / name)
-    for name, bias, width in [("right", [4, 3, 2, 1], 1), ("half", [4, 1, 3, 2], 1), ("wide", [1] * 4, 2)]:
+    right, half = [4, 3, -9, -9], [4, -9, 3, -9]
+    for name, bias, width in [("right", right, 1), ("twin", right, 1), ("half", half, 1), ("wide", half, 2)]:
         scorer = linear_scorer(np.zeros((width, 4)), np.array(bias), "sigmoid")
-        Tagger(scorer, PlainTopK(vocabulary), width, about={"method": name}).save(folder / f"{name}.keras")
+        Tagger(scorer, WordSubsets(vocabulary), width, about={"method": name}).save(folder / f"{name}.keras")
     return folder
 
 
@@ -81,7 +82,7 @@ def test_a_key_from_the_first_release_still_tallies(study, tmp_path):
 
 
 def test_with_no_image_to_ask_about_nothing_is_written(study, tmp_path):
-    status, shown, log = study(*MAKE, "--k=1", "--images=photos")
+    status, shown, log = study(*MAKE, "--against=twin.keras", "--images=photos")
     assert (status, list(tmp_path.iterdir())) == (0, [])
     assert "0 of 6 images pass" in shown
     assert "nothing was written" in log

@@ -11,7 +11,7 @@ from d2ia_tf import Recipe, register_method
 from d2ia_tf.experiments.sweep_grid import Grid
 from d2ia_tf.methods import registry
 from d2ia_tf.tagging.scorer import linear_scorer
-from d2ia_tf.tagging.selectors import PlainTopK
+from d2ia_tf.tagging.word_selector import WordSubsets
 from d2ia_tf.training.checkpoint import DivergedError
 from d2ia_tf.training.recipe import Changes
 
@@ -37,7 +37,7 @@ def trainings():
     def tagger(run, kernel):
         assert not np.isin(run.validation_rows, run.rows).any()
         scorer = linear_scorer(kernel, np.zeros(kernel.shape[1]), "sigmoid")
-        return run.tagger(scorer, PlainTopK(run.dataset.vocabulary))
+        return run.tagger(scorer, WordSubsets(run.dataset.vocabulary, floor=0))
 
     def ridge(run):
         trained.append("ridge")
