@@ -28,6 +28,7 @@ _CLASSES = {
     "training.semantic_f1": ("SemanticF1",),
     "tagging.word_scorer": ("WordScorer",),
     "tagging.word_selector": ("WordSubsets",),
+    "methods.learn.selector": ("LearnedSubsets",),
     "methods.learn.scorer": ("LearnedScorer",),
 }
 

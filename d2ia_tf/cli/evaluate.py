@@ -36,7 +36,7 @@ def run(options: SimpleNamespace, arguments: list[str]) -> None:
     dataset = open_dataset(options.dataset, options.assets)
 
     load_tensorflow()
-    from d2ia_tf.reports.score_tables import text_tables
+    from d2ia_tf.reports.documents import text_tables
     from d2ia_tf.tagging.tagger import Tagger
     from d2ia_tf.training.evaluation import evaluate
 

@@ -100,8 +100,9 @@ class Dataset:
         """None for a name that leads out of the photos' folder, since a data set may come from anyone."""
         if self.photo_folder is None:
             return None
-        path = Path(os.path.normpath(Path(self.photo_folder, self.images[row])))
-        return path if path.is_relative_to(self.photo_folder) else None
+        folder = Path(os.path.normpath(Path(self.photo_folder).absolute()))
+        path = Path(os.path.normpath(folder / self.images[row]))
+        return path if path.is_relative_to(folder) else None
 
     def rows(self, split: str) -> np.ndarray:
         """The rows of a split. Without validation rows, a seeded tenth of the training rows serves."""

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from d2ia_tf.data.dataset import Dataset
-from d2ia_tf.experiments.statistics import mean_interval
+from d2ia_tf.experiments.statistics import mean_interval, paired_gain
 from d2ia_tf.training import evaluation
 from d2ia_tf.training.devices import Devices
 from d2ia_tf.training.evaluation import PerImage
@@ -123,11 +123,7 @@ class Reproduction:
             runner_up = max(rivals, key=lambda name: panel[name].mean(), default=None)
             variants = [name for name in panel if name.startswith(f"{method} (") and "top-k" not in name]
             compared = [name for name in (*_BASELINES, *variants, runner_up) if name in panel]
-            gains = {name: values["f1"] - panel[name] for name in compared}
-            versus = {
-                name: {"difference": float(gain.mean()), "interval": mean_interval(gain)}
-                for name, gain in gains.items()
-            }
+            versus = {name: paired_gain(values["f1"], panel[name]) for name in compared}
             yield {
                 **{"method": method, "subset": kind, "k": k},
                 **evaluation.means(values),

@@ -87,13 +87,15 @@ def without_ancestors(vocabulary: Vocabulary, labels: sparse.csr_array) -> spars
 
 
 def jaccard_diversity(subsets: np.ndarray) -> np.ndarray:
-    """Each image's mean Jaccard distance between its subsets, given as indices [images, subsets, k]."""
-    distances = []
+    """Each image's mean Jaccard distance between those of its subsets [images, subsets, k] that exist."""
+    distances, pairs = np.zeros((2, len(subsets)))
     for first, second in itertools.combinations(subsets.transpose(1, 0, 2), 2):
         shared = ((first[:, :, None] == second[:, None]) & (first[:, :, None] >= 0)).sum(axis=(1, 2))
-        either = (first >= 0).sum(axis=1) + (second >= 0).sum(axis=1) - shared
-        distances.append(ratio(either - shared, either))
-    return np.mean(distances, axis=0) if distances else np.zeros(len(subsets))
+        sizes = np.stack([(subset >= 0).sum(axis=1) for subset in (first, second)])
+        either, both_exist = sizes.sum(axis=0) - shared, sizes.all(axis=0)
+        distances += both_exist * ratio(either - shared, either)
+        pairs += both_exist
+    return ratio(distances, pairs)
 
 
 def path_scores(vocabulary: Vocabulary, true_path_ids: sparse.csr_array) -> sparse.csr_array:

@@ -117,6 +117,7 @@ class Run:
 
         `phase` names the checkpoint, so it is unique in a run. `targets(rows)` gives a batch's arrays besides
         the features; by default "labels", the completed ones. `watch()` gives the tagger whose F1 is logged.
+        A phase named "trial..." is one of a search, and logs only its scalars.
         """
         batches = Batches(self.dataset, rows, targets or self._labels, batch_size, self.seed, phase)
         steps = steps or epochs * batches.per_epoch
@@ -127,7 +128,7 @@ class Run:
 
         def observe(epoch: int, values: dict[str, float]) -> dict[str, float]:
             self.board.scalars({f"{phase}/{name}": value for name, value in values.items()}, epoch)
-            if epoch % interval and epoch != last:
+            if (epoch % interval and epoch != last) or (phase.startswith("trial") and not watch):
                 return {}
             self.board.histograms(phase, model, epoch)
             return self._watch(phase, watch(), epoch, seen) if watch and self.devices.is_chief else {}

@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -47,3 +48,40 @@ assert "tensorflow" not in sys.modules
 )
 def test_bad_input_gets_one_message(refused, arguments, message):
     assert message in refused(*arguments)
+
+
+def test_a_callers_program_is_left_as_it_was(tmp_path):
+    script = """
+import contextlib, logging, os, random, sys, warnings
+import keras, numpy as np, tensorflow as tf, tensorflow_probability.python.distributions
+import matplotlib.figure, nltk, scipy.sparse.csgraph, scipy.stats  # these add warning filters of their own
+from PIL import Image
+
+def state():
+    logs = [logging.getLogger(name) for name in (None, "d2ia_tf", "tensorflow")]
+    return {
+        "logs": [(list(log.handlers), list(log.filters), log.level, log.propagate) for log in logs],
+        "warnings": list(warnings.filters),
+        "pixels": Image.MAX_IMAGE_PIXELS,
+        "seeds": (random.getstate(), np.random.get_state()[1].tolist(), tf.compat.v1.get_seed(1)),
+        "tf32": tf.config.experimental.tensor_float_32_execution_enabled(),
+        "environment": {name: value for name, value in os.environ.items() if name.startswith("TF_")},
+        "stdout": (sys.stdout.encoding, sys.stdout.errors),
+    }
+
+keras.utils.set_random_seed(7)
+logging.getLogger("d2ia_tf").addHandler(logging.NullHandler())
+before = state()
+import d2ia_tf
+from d2ia_tf.photos.decoding import open_photo
+open_photo(sys.argv[1], 32)
+with contextlib.suppress(SystemExit):
+    d2ia_tf.main(["train", "--dataset=demo", "--method=dia", "--set=steps=1", "--k=1", "--out=out"])
+changed = [name for name, value in state().items() if value != before[name]]
+assert os.path.exists("out/model.keras") and not changed, changed
+model = keras.Sequential([keras.layers.Dense(1)])
+model.compile(jit_compile=True)
+assert model.jit_compile, "op determinism is on"
+"""
+    photo = Path(__file__).parents[2] / "docs/images/cat.jpg"
+    subprocess.run([sys.executable, "-c", script, photo], cwd=tmp_path, check=True)

@@ -72,3 +72,8 @@ def test_diversity_is_the_mean_jaccard_distance():
 def test_mismatched_sizes_are_named(shape, message):
     with pytest.raises(InputError, match=message):
         semantic_scores(PETS, np.zeros(shape), np.zeros((2, 4)))
+
+
+def test_a_subset_that_was_not_given_adds_no_diversity():
+    subsets = np.array([[[0, 1], [0, 2], [-1, -1]], [[0, 1], [-1, -1], [-1, -1]]])
+    np.testing.assert_allclose(metrics.jaccard_diversity(subsets), [2 / 3, 0])
