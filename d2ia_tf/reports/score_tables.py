@@ -212,9 +212,3 @@ _METHOD: Field = (Column("Method"), lambda row: row["method"])
 def _seed_deviation(row: Row) -> str:
     scores = row.get("f1_by_seed", ())
     return f"{statistics.stdev(scores):.1f}" if len(scores) > 1 else ABSENT
-
-
-def text_tables(results: Results) -> str:
-    from d2ia_tf.reports import documents
-
-    return documents.text_tables(results)
