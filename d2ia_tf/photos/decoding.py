@@ -10,10 +10,9 @@ from PIL import ExifTags, Image
 from d2ia_tf.errors import InputError, reading
 from d2ia_tf.files import PathLike
 from d2ia_tf.photos import colour
-from d2ia_tf.photos.finding import find_photos as find_photos
 from d2ia_tf.photos.finding import is_raw
 from d2ia_tf.photos.headers import FORMATS, check_size, open_header, open_stream
-from d2ia_tf.photos.orientation import sidecar_orientation as sidecar_orientation
+from d2ia_tf.photos.orientation import sidecar_orientation
 
 _UPRIGHT = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,

@@ -11,7 +11,7 @@ from d2ia_tf.photos import colour
 from d2ia_tf.photos.headers import check_size
 
 _STRIP_ROWS = 256
-_CHANNELS = {tifffile.PHOTOMETRIC.MINISBLACK: 1, tifffile.PHOTOMETRIC.RGB: 3}
+_CHANNELS: dict[int, int] = {tifffile.PHOTOMETRIC.MINISBLACK: 1, tifffile.PHOTOMETRIC.RGB: 3}
 _ALPHAS = (tifffile.EXTRASAMPLE.ASSOCALPHA, tifffile.EXTRASAMPLE.UNASSALPHA)
 
 
@@ -36,9 +36,10 @@ def open_deep_tiff(path: Path) -> Image.Image:
 
 def _to_levels(samples: np.ndarray, colours: int, bits: int) -> np.ndarray:
     if samples.dtype.kind == "f":
-        # Highlights may lie far above white, so the brightest few do not choose the range.
-        sparse = np.nan_to_num(samples[::4, ::4, :colours].astype(np.float32))
-        white = colour.float_white(float(np.quantile(sparse, 0.75)))
+        # Highlights may lie far above white, so the median chooses the range.
+        sparse = samples[::4, ::4, :colours].astype(np.float32)
+        lit = sparse[sparse > 0]
+        white = colour.float_white(float(np.median(lit)) if lit.size else 0)
     else:
         white = 2 ** (bits - (samples.dtype.kind == "i")) - 1
     levels = np.empty(samples.shape, np.uint8)

@@ -55,7 +55,7 @@ def check_size(path: Path, width: int, height: int) -> None:
         raise InputError(f"{path}: has more than {MAX_PIXELS:,} pixels, the limit; save a smaller copy")
 
 
-def _openers(start: bytes) -> Iterator[Callable[[Any], Any]]:
+def _openers(start: bytes) -> Iterator[Callable[..., Any]]:
     """Each is imported only when those before it have declined, which keeps start-up short."""
     for name in _PLUGINS:
         importlib.import_module(f"PIL.{name}ImagePlugin")

@@ -14,7 +14,7 @@ from d2ia_tf.photos.metadata import Embedded, read_embedded, read_properties
 from d2ia_tf.photos.sidecar_files import belongs_to, existing_sidecars
 from d2ia_tf.photos.sidecar_record import SidecarRecord
 from d2ia_tf.photos.xmp import Packet
-from d2ia_tf.semantics.names import TagSet, is_path, leaf_of, lineage
+from d2ia_tf.semantics.names import TagSet, is_path, leaf_of, lineage, may_be_same
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class Below:
     """What a sidecar lies on."""
 
     tags: TagSet = field(default_factory=TagSet)
-    is_stated: bool = False  # False without any list, as in a photo whose metadata was stripped
+    layers: TagSet = field(default_factory=TagSet)  # those that have XMP lists: "photo" and "sidecar"
     is_sidecar: bool = False
 
 
@@ -51,9 +51,14 @@ class Sidecar:
 
     @cached_property
     def deleted_below(self) -> TagSet:
-        if self.is_shared or not self.below.is_stated:
+        """Stripping a photo's metadata, or removing `photo.xmp`, deletes no keyword here."""
+        lost_a_layer = self.record.inherited_from - self.below.layers
+        if self.is_shared or lost_a_layer or not self.below.layers:
             return TagSet()
-        gone = self.record.inherited - self.below.tags
+        # A program that knows only the flat list drops every path, and leaves its last name.
+        gone = TagSet(
+            tag for tag in self.record.inherited - self.below.tags if leaf_of(tag) not in self.below.tags
+        )
         if suggestions_among(self.below.tags - self.record.inherited):
             # Our suggestions have since been copied into the photo, so any that it lacks was deleted there.
             gone |= self.record.written - outside_branch(self.record.written) - self.below.tags
@@ -82,17 +87,18 @@ class Sidecar:
     @cached_property
     def rejected(self) -> TagSet:
         record = self.record
-        gone = suggestions_among(record.written - self.tags) | (record.accepted - self.tags)
-        gone |= record.offered & self.deleted
         # One that the person moved into their own tree, or to another place in it, was not rejected.
         new = outside_branch(self.tags - record.written)
-        moved = TagSet(map(leaf_of, new)) | (upper for tag in new for upper in lineage(tag))
-        return (
-            record.rejected | (tag for tag in gone if tag not in moved and leaf_of(tag) not in moved)
-        ) - self.tags
+        kept = [upper for tag in new for upper in lineage(tag)]
+        gone = suggestions_among(record.written - self.tags)
+        gone -= (tag for tag in gone if any(may_be_same(tag, upper) for upper in kept))
+        withdrawn = record.accepted | (record.offered & self.deleted)
+        gone |= (tag for tag in withdrawn if leaf_of(tag) not in TagSet(map(leaf_of, kept)))
+        return (record.rejected | gone) - self.tags
 
     def as_below(self) -> Below:
-        return Below(outside_branch(self.tags), self.below.is_stated or bool(self.lists.fields), True)
+        layers = self.below.layers | ["sidecar"] * bool(self.lists.fields)
+        return Below(outside_branch(self.tags), layers, is_sidecar=True)
 
 
 class Layers:
@@ -105,7 +111,7 @@ class Layers:
             self.embedded, self.fault = Embedded(), error
         lists = KeywordLists(self.embedded.properties, self.embedded.keywords)
         self.tags = lists.tags()
-        below = Below(self.tags, bool(lists.fields or self.tags))
+        below = Below(self.tags, TagSet(["photo"] * bool(lists.fields)))
         self.sidecars: list[Sidecar] = []
         paths = {*existing_sidecars(photo), *filter(None, [also])}
         for path in sorted(paths, key=lambda path: len(path.name)):

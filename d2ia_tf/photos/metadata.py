@@ -5,7 +5,7 @@ import mmap
 import re
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -14,6 +14,7 @@ import exiv2
 from d2ia_tf.errors import InputError, reading
 from d2ia_tf.photos import oversize
 from d2ia_tf.photos.finding import is_raw
+from d2ia_tf.photos.headers import open_header
 from d2ia_tf.photos.xmp import Field, Packet
 
 Properties = dict[str, list[str]]  # Exiv2's key of each top-level XMP property, to its items or its one text
@@ -89,8 +90,10 @@ def read_embedded(photo: Path) -> Embedded:
         image = _open(photo)
         if image is None:
             return Embedded()
-        content = image.xmpData().xmpPacket() or image.xmpPacket()
-        packets, properties = _read_xmp(photo, _raw(content), image.mimeType() == "image/jpeg")
+        content = _raw(image.xmpData().xmpPacket() or image.xmpPacket())
+        if not content and image.imageType() == exiv2.ImageType.bmff and not is_raw(photo):
+            content = _heif_xmp(photo)
+        packets, properties = _read_xmp(photo, content, image.mimeType() == "image/jpeg")
         keywords, iptc = _read_iptc(image.iptcData(), properties.get("Xmp.dc.subject", []))
         exif = image.exifData()
         if "Exif.Image.XPKeywords" in exif:
@@ -130,6 +133,12 @@ def _open(photo: Path) -> exiv2.Image | None:
     return image
 
 
+def _heif_xmp(photo: Path) -> bytes:
+    """Exiv2 overlooks the packet as some programs store it, exiftool among them."""
+    with open_header(photo) or nullcontext() as image:
+        return (image and image.info.get("xmp")) or b""
+
+
 def _read_xmp(photo: Path, content: bytes, is_jpeg: bool) -> tuple[list[Packet], Properties]:
     packets: list[Packet] = []
     properties: Properties = {}
@@ -151,7 +160,7 @@ def _read_iptc(data: exiv2.IptcData, xmp_keywords: list[str]) -> tuple[list[str]
     cut = {keyword.encode()[:_IPTC_KEYWORD_BYTES] for keyword in xmp_keywords}
     keywords, texts = [], []
     for datum in data:
-        if datum.typeId() == exiv2.TypeId.string and datum.recordName() == "Application2":
+        if datum.typeId() == exiv2.TypeId.string and datum.key().startswith("Iptc.Application2."):
             raw = _raw(datum.toString()).rstrip(b"\0")
             text = _unicode(raw, data.detectCharset() == "UTF-8")
             if datum.key() != _IPTC_KEYWORDS:

@@ -15,6 +15,7 @@ class SidecarRecord:
     lists: TagSet = field(default_factory=TagSet)  # the names of the keyword lists that we filled
     written: TagSet = field(default_factory=TagSet)  # the keywords that all of those then held
     inherited: TagSet = field(default_factory=TagSet)  # the keywords of the photo itself, and of `photo.xmp`
+    inherited_from: TagSet = field(default_factory=TagSet)  # which of those two had keyword lists
     offered: TagSet = field(default_factory=TagSet)  # the suggestions, shown or not
     accepted: TagSet = field(default_factory=TagSet)
     rejected: TagSet = field(default_factory=TagSet)

@@ -139,6 +139,7 @@ class _Edit:
                 lists=TagSet(field.name for field in fields),
                 written=tags | (stale & record.written),
                 inherited=record.inherited if self._layers.fault else sidecar.below.tags,
+                inherited_from=record.inherited_from if self._layers.fault else sidecar.below.layers,
                 offered=self.offered,
                 accepted=self.accepted,
                 rejected=self.rejected,
