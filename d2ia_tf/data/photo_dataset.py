@@ -96,9 +96,9 @@ def names_on_disk(folder: Path, images: tuple[str, ...]) -> tuple[str, ...]:
             tails = ("/".join(parts[at:]) for at in range(len(parts)) if not at or parts[at - 1] == root)
             found[image] = next((alike[tail][0] for tail in tails if len(alike.get(tail, [])) == 1), None)
     first: dict[tuple[int, str], str] = {}
-    for image, name in found.items():
-        if name is not None:
-            real = (folder / name).resolve()
+    for image, on_disk in found.items():
+        if on_disk is not None:
+            real = (folder / on_disk).resolve()
             if (same := first.setdefault((real.stat().st_ino, str(real).casefold()), image)) != image:
                 raise InputError(f"{folder}: {image!r} is a duplicate of {same!r}; give the photo one row")
     return tuple(found[image] or image for image in images)

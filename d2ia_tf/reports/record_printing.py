@@ -40,11 +40,13 @@ def _cells(record: Record, subsets: int) -> list[str]:
 
 def _lines(record: Record) -> list[str]:
     image = record["image"]
-    union = ", ".join(f"{tag} {record['scores'][tag]:.2f}" for tag in record["ensemble"])
+    scored = {tag: f"{tag} {score:.2f}" for tag, score in record["scores"].items()}
+    union = ", ".join(scored.pop(tag) for tag in record["ensemble"])
     return [
         f"row {image}" if isinstance(image, int) else image,
         *(f"  {number:>3}  {', '.join(subset)}" for number, subset in enumerate(record["subsets"], 1)),
         f"  all  {union or '(no tag)'}",
+        *([f" rest  {', '.join(scored.values())}"] if scored else []),
     ]
 
 

@@ -12,7 +12,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import nltk
-from nltk.corpus.reader.wordnet import Synset, WordNetCorpusReader
+from nltk.corpus.reader.wordnet import Lemma, Synset, WordNetCorpusReader
 
 from d2ia_tf.errors import InputError
 from d2ia_tf.semantics.names import clean_tag, leaf_of, names_in
@@ -60,6 +60,15 @@ class WordNet(WordNetCorpusReader):
         regular = [form.removesuffix(old) + new for old, new in endings if form.endswith(old)]
         forms = dict.fromkeys([form, *self._irregular_nouns.get(form, regular)])
         return [noun for noun in forms if noun in self._nouns]
+
+    def lemma_count(self, lemma: Lemma) -> int:
+        """NLTK searches the file anew for each lemma."""
+        return self._usage.get(lemma.key(), 0)
+
+    @functools.cached_property
+    def _usage(self) -> dict[str, int]:
+        with self.open("cntlist.rev") as lines:
+            return {key: int(count) for key, _, count in map(str.split, lines)}
 
     @functools.cached_property
     def _nouns(self) -> set[str]:
