@@ -1,11 +1,15 @@
 import unicodedata
+import zipfile
 from pathlib import Path
 
+import h5py
 import numpy as np
 import pytest
 from scipy import io
 
 from d2ia_tf import Dataset
+from d2ia_tf.reports.record_printing import record_printer
+from tests.plain_xmp import keyworded_photo
 
 TAGS = (
     "image,tags,split\na.jpg,tiger;grass,train\nb.jpg,café;cat,train\nc.jpg,=1+1;<b>,train\nd.jpg,cat,test\n"
@@ -125,3 +129,87 @@ def test_corel5k_has_its_114_paths(d2ia, shared):
     files = {"tags": "tags.csv", "features": "features.npy", "hierarchy": "hierarchy.csv"}
     result = d2ia("prepare", *(f"--{flag}={corel / name}" for flag, name in files.items()), "--out=out.h5")
     assert "(4,500 train, 499 test), 512 features, 260 tags, 114 semantic paths" in result.out
+
+
+def parents(dataset):
+    tags = dataset.vocabulary.tags
+    return {(tags[child], tags[parent]) for child, parent in dataset.vocabulary.edges}
+
+
+def test_paths_bring_their_parents_and_a_hierarchy_adds_to_them(prepared):
+    rows = ["Birds|Turkey;Sky", "Places|Turkey;sky;", "birds|turkey;Sky", "animals"]
+    Path("tags.csv").write_text("image,tags\n" + "".join(f"{n},{row}\n" for n, row in enumerate(rows)))
+    Path("hierarchy.csv").write_text("tag,relation,other\nBIRDS,parent,Animals\n")
+    Path("glove.txt").write_text("turkey 1 0\nsky 0 1\n")
+    dataset = prepared("--embeddings=glove.txt")
+    assert parents(dataset) == {("Birds|Turkey", "Birds"), ("Places|Turkey", "Places"), ("Birds", "animals")}
+    assert dataset.vocabulary.vectors[dataset.vocabulary.tags.index("Places|Turkey")].tolist() == [1, 0]
+
+
+def test_lightrooms_keyword_list_is_a_hierarchy(prepared):
+    Path("keywords.txt").write_text("[WHAT]\n\tCat\n\t\tBig\n\t\t\tTiger\n\t\t\t\t{Grass}\n\tDog\n")
+    dataset = prepared("--hierarchy=keywords.txt")
+    tags = dataset.vocabulary.tags
+    assert parents(dataset) == {("tiger", "cat")}
+    assert dataset.vocabulary.synonyms == ((tags.index("grass"), tags.index("tiger")),)
+
+
+@pytest.mark.parametrize("flag", ["tags", "hierarchy", "features", "embeddings"])
+@pytest.mark.parametrize("name", ["a.xlsx", "a.npz", "a.h5"])
+def test_a_file_that_is_not_text_is_named_by_its_format(refused, flag, name):
+    with zipfile.ZipFile("a.xlsx", "w") as workbook, h5py.File("a.h5", "w"):
+        workbook.writestr("xl/workbook.xml", "<workbook/>")
+    np.savez("a.npz", FEATURES)
+    kind = {"a.xlsx": "Excel workbook", "a.npz": ".npz archive", "a.h5": "HDF5 file"}[name]
+    message = refused(*FLAGS, f"--{flag}={name}")
+    assert kind in message and "not UTF-8" not in message
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("0,1,2,3,4\n" + "0.5,1,2,3,4\n" * 3, "numbers the columns"),
+        ("".join(f"{row},0.5\n" for row in range(5)), "numbers the rows"),
+    ],
+)
+def test_the_numbering_that_pandas_adds_is_no_feature(refused, text, message):
+    Path("features.csv").write_text(text)
+    assert message in refused(*FLAGS, "--features=features.csv")
+
+
+def test_the_photos_own_tree_stays_under_a_hierarchy_file(d2ia, tiny_siglip):
+    for name, keyword in enumerate(["Orte|Bayern|Passau", "Natur|Wasser", "natur|Wald", "Natur|Wasser"]):
+        keyworded_photo(Path(f"photos/{name}.jpg"), keyword, colour=(60 * name, 0, 0))
+    Path("hierarchy.csv").write_text("tag,relation,other\npassau,parent,wasser\n")
+    flags = ["--images=photos", "--hierarchy=hierarchy.csv", f"--backbone={tiny_siglip}", "--width=0"]
+    assert d2ia("prepare", *flags, "--out=out.h5").status == 0
+    assert parents(Dataset.load("out.h5")) == {
+        ("Orte|Bayern|Passau", "Orte|Bayern"),
+        ("Orte|Bayern", "Orte"),
+        ("Natur|Wasser", "Natur"),
+        ("Natur|Wald", "Natur"),
+        ("Orte|Bayern|Passau", "Natur|Wasser"),
+    }
+
+
+def test_the_csv_that_tag_prints_can_be_corrected_and_prepared(d2ia, tiny_siglip):
+    for name in range(3):
+        keyworded_photo(Path(f"my/photos/{name}.jpg"), colour=(60 * name, 0, 0))
+    with Path("tags.csv").open("w") as file:
+        show = record_printer("csv", 2, file)
+        for name, tags in enumerate([["Pets|Cat"], ["Cat", "Washington, DC", "=1+1"], ["dog"]]):
+            scores = dict.fromkeys(tags, 0.5)
+            show({"image": f"my/photos/{name}.jpg", "subsets": [tags], "ensemble": tags, "scores": scores})
+    Path("tags.csv").write_text(Path("tags.csv").read_text().replace("dog", "wolf", 1))
+    flags = [
+        "--tags=tags.csv",
+        "--images=my/photos",
+        f"--backbone={tiny_siglip}",
+        "--width=0",
+        "--out=out.h5",
+    ]
+    assert d2ia("prepare", *flags).status == 0
+    dataset = Dataset.load("out.h5")
+    assert list(dataset.images) == ["0.jpg", "1.jpg", "2.jpg"]
+    expected = [["Pets", "Pets|Cat"], ["=1+1", "Cat", "Washington, DC"], ["wolf"]]
+    assert dataset.vocabulary.decode(dataset.labels) == expected

@@ -1,15 +1,18 @@
 import io
-import os
 import struct
+import subprocess
+import sys
 import zlib
 from pathlib import Path
 
 import numpy as np
 import pytest
-from PIL import Image, ImageCms, TiffImagePlugin, TiffTags
+import tifffile
+from PIL import Image, ImageCms, PngImagePlugin, TiffImagePlugin, TiffTags
 
 from d2ia_tf.errors import InputError
-from d2ia_tf.photos.decoding import find_photos, open_photo
+from d2ia_tf.photos.decoding import open_photo
+from tests.plain_xmp import packet
 
 PHOTO = Path(__file__).parents[2] / "docs/images/pavilion.jpg"
 # How a camera stores the upright picture under each EXIF orientation.
@@ -33,35 +36,6 @@ def upright():
 def difference(image, expected):
     assert (image.mode, image.size) == ("RGB", expected.size)
     return np.abs(np.asarray(image, float) - np.asarray(expected.convert("RGB"), float)).mean()
-
-
-def test_finds_photos_in_name_order_without_hidden_or_other_files(tmp_path):
-    wanted = ["a/2.JPG", "a/deep/1.heic", "b.png", "c.NEF"]
-    for name in [*wanted, "._b.png", ".trash/x.jpg", "a/@eaDir/t.jpg", "b.png.xmp", "notes.txt"]:
-        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / name).touch()
-    (tmp_path / "a/loop").symlink_to(tmp_path)
-    assert list(find_photos([tmp_path])) == [tmp_path / name for name in wanted]
-    assert list(find_photos([str(tmp_path / "notes.txt")])) == [tmp_path / "notes.txt"]
-
-
-def test_a_locked_folder_is_named_and_the_rest_are_found(tmp_path, monkeypatch):
-    def scandir(folder, real=os.scandir):
-        if folder.name == "locked":
-            raise PermissionError
-        return real(folder)
-
-    (tmp_path / "locked").mkdir()
-    (tmp_path / "z.jpg").touch()
-    monkeypatch.setattr(os, "scandir", scandir)
-    assert list(find_photos([tmp_path])) == [tmp_path / "locked", tmp_path / "z.jpg"]
-    with pytest.raises(InputError, match="locked: "):
-        open_photo(tmp_path / "locked", 32)
-
-
-def test_a_missing_path_is_refused_before_any_photo_is_yielded(tmp_path):
-    with pytest.raises(InputError, match="gone: no such file"):
-        find_photos([PHOTO, tmp_path / "gone"])
 
 
 @pytest.mark.parametrize("suffix", ["jpg", "png", "webp", "tif", "heic", "avif"])
@@ -133,12 +107,12 @@ def test_large_photos_shrink_but_not_below_the_side_asked_for(tmp_path, upright,
     assert open_photo(tmp_path / name, 2000).size == (1500, 1000)
 
 
+@pytest.mark.filterwarnings("error")
 def test_a_scan_past_pillows_own_limit_is_read(tmp_path):
     Image.new("1", (14_000, 14_000), 1).save(tmp_path / "scan.tif", compression="group4")
     assert open_photo(tmp_path / "scan.tif", 140).getextrema() == ((255, 255),) * 3
 
 
-@pytest.mark.filterwarnings("ignore::PIL.Image.DecompressionBombWarning")
 @pytest.mark.parametrize("side", [18_000, 60_000])
 def test_too_many_pixels_are_refused_from_the_header(tmp_path, upright, side):
     upright.save(tmp_path / "huge.png")
@@ -196,3 +170,87 @@ def test_a_raw_file_with_too_small_a_preview_is_developed(tmp_path, upright):
     developed = open_photo(tmp_path / "a.dng", 64)
     assert developed.size == upright.size
     assert np.corrcoef(np.ravel(developed), np.ravel(upright))[0, 1] > 0.95
+
+
+def note_orientation(sidecar, orientation):
+    sidecar.write_text(packet(f"<tiff:Orientation>{orientation}</tiff:Orientation>"))
+
+
+@pytest.mark.parametrize("suffix", ["jpg", "png", "tif", "heic", "avif", "dng"])
+@pytest.mark.parametrize(("in_photo", "in_sidecar"), [(1, 3), (6, 1), (6, 6), (6, 8), (5, 2)])
+def test_a_sidecars_orientation_replaces_the_photos(tmp_path, upright, suffix, in_photo, in_sidecar):
+    path, stored = tmp_path / f"a.{suffix}", Image.fromarray(STORED[in_sidecar](np.asarray(upright)))
+    if suffix == "dng":
+        write_dng(path, Image.new("RGB", (192, 128)), in_photo, preview=stored)
+    else:
+        exif = Image.Exif()
+        exif[274] = in_photo
+        stored.save(path, exif=exif.tobytes(), **({} if suffix == "tif" else {"quality": 90}))
+    note_orientation(tmp_path / f"a.{suffix}.xmp", in_sidecar)
+    assert difference(open_photo(path, 64), upright) < 8
+
+
+def test_a_damaged_sidecar_or_another_photos_turns_nothing(tmp_path, upright):
+    upright.save(tmp_path / "a.png")
+    (tmp_path / "a.png.xmp").write_text("<Orientation")
+    (tmp_path / "a.nef").touch()
+    note_orientation(tmp_path / "a.xmp", 6)
+    assert difference(open_photo(tmp_path / "a.png", 64), upright) == 0
+
+
+@pytest.mark.parametrize(
+    ("dtype", "white", "options"),
+    [
+        ("f2", 1, {}),
+        ("f4", 1, {"compression": "zlib", "predictor": 3}),  # as darktable exports it
+        ("f4", 255, {"compression": "lzw", "tile": (32, 32)}),
+        ("f8", 1, {"planarconfig": "separate", "bigtiff": True}),
+        ("u4", 2**32 - 1, {}),
+    ],
+)
+def test_deep_colour_tiffs(tmp_path, upright, dtype, white, options):
+    samples = (STORED[6](np.asarray(upright)) / 255 * white).astype(dtype)
+    samples = np.moveaxis(samples, -1, 0) if "planarconfig" in options else samples
+    tifffile.imwrite(tmp_path / "a.tif", samples, photometric="rgb", extratags=[(274, "H", 1, 6)], **options)
+    assert difference(open_photo(tmp_path / "a.tif", 64), upright) < 0.1
+
+
+def test_a_float_tiffs_highlights_clip_and_its_transparency_is_white(tmp_path):
+    samples = np.full((8, 8, 4), [0.2, 0.2, 0.2, 1], "f4")
+    samples[0, 0, :3], samples[0, 1, 3] = 40, 0
+    tifffile.imwrite(tmp_path / "a.tif", samples, photometric="rgb", extrasamples=["unassalpha"])
+    assert np.asarray(open_photo(tmp_path / "a.tif", 8))[0, :3, 0].tolist() == [255, 255, 51]
+
+
+@pytest.mark.parametrize("kind", ["zTXt", "iTXt", "iCCP"])
+def test_a_png_with_megabytes_of_metadata(tmp_path, upright, kind):
+    text, chunks = "x" * 3_000_000, PngImagePlugin.PngInfo()
+    (chunks.add_text if kind == "zTXt" else chunks.add_itxt)("Comment", text, zip=True)
+    upright.save(
+        tmp_path / "a.png", **({"icc_profile": text.encode()} if kind == "iCCP" else {"pnginfo": chunks})
+    )
+    assert difference(open_photo(tmp_path / "a.png", 64), upright) == 0
+
+
+def test_a_pngs_metadata_past_the_limit_is_refused(tmp_path, upright):
+    (chunks := PngImagePlugin.PngInfo()).add_text("Comment", "x" * 51_000_000, zip=True)
+    upright.save(tmp_path / "a.png", pnginfo=chunks)
+    with pytest.raises(InputError, match="more than 50,000,000 bytes of metadata"):
+        open_photo(tmp_path / "a.png", 64)
+
+
+def test_the_users_program_keeps_its_pillow_and_loads_little(tmp_path, upright):
+    upright.save(tmp_path / "a.heic")
+    upright.save(tmp_path / "a.tif")
+    program = f"""
+import sys, warnings, numpy
+from PIL import Image
+Image.MAX_IMAGE_PIXELS = 100
+filters = list(warnings.filters)
+from d2ia_tf.photos.decoding import open_photo
+open_photo({str(PHOTO)!r}, 32)
+assert not {{"rawpy", "pillow_heif", "exiv2", "lxml", "tifffile"}} & set(sys.modules)
+assert [open_photo(path, 64).size for path in sys.argv[1:]] == [(96, 64)] * 2
+assert (Image.MAX_IMAGE_PIXELS, warnings.filters, "HEIF" in Image.OPEN) == (100, filters, False)
+"""
+    subprocess.run([sys.executable, "-Werror", "-c", program, *tmp_path.iterdir()], check=True)

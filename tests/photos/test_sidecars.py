@@ -1,131 +1,163 @@
-import json
+import os
+import re
+import shlex
+import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
-from PIL import Image
 
 from d2ia_tf.errors import InputError
-from d2ia_tf.photos.keywords import Keywords, read_keywords
+from d2ia_tf.photos.decisions import Decisions, read_decisions
+from d2ia_tf.photos.keywords import read_keywords
+from d2ia_tf.photos.orientation import sidecar_orientation
 from d2ia_tf.photos.sidecars import SidecarWriter
+from tests.plain_xmp import keyworded_photo
 
+ROOT = Path(__file__).parents[2]
 EDITED = """<?xpacket begin="\ufeff" id="W5M0MpCehiHzreSzNTczkc9d"?>
 <x:xmpmeta xmlns:x="adobe:ns:meta/" x:xmptk="XMP Core 4.4.0-Exiv2">
  <rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#">
   <!-- a note -->
-  <rdf:Description rdf:about="" xmlns:xmp="http://ns.adobe.com/xap/1.0/"
+  <rdf:Description rdf:about="" xmlns:xmp="http://ns.adobe.com/xap/1.0/" xmlns:odd="http://example.org/odd"
     xmlns:darktable="http://darktable.sf.net/" xmlns:dc="http://purl.org/dc/elements/1.1/"
     xmp:Rating="4" xmp:Label="two&#10;lines" dc:subject="Holiday">
    <darktable:history><rdf:Seq><rdf:li darktable:operation="exposure"/></rdf:Seq></darktable:history>
+   <odd:link rdf:resource="http://example.org/"/>
   </rdf:Description>
  </rdf:RDF>
 </x:xmpmeta>
 <?xpacket end="w"?>"""
-
-
-def exiftool(path, *arguments):
-    return subprocess.run(["exiftool", "-q", *arguments, path], check=True, capture_output=True).stdout
-
-
-def fields(path):
-    return json.loads(exiftool(path, "-json", "-struct", "-xmp:all", "-warning"))[0]
-
-
-@pytest.fixture
-def photo(tmp_path):
-    Image.new("RGB", (16, 16)).save(tmp_path / "1.jpg")
-    return tmp_path / "1.jpg"
+write = SidecarWriter().write
 
 
 @pytest.mark.parametrize(("naming", "name"), [("digikam", "1.jpg.xmp"), ("lightroom", "1.xmp")])
-def test_a_new_sidecar_holds_flat_and_hierarchical_keywords(photo, naming, name):
-    before = photo.read_bytes()
-    sidecar = SidecarWriter(naming).write(photo, ["tiger", "café"])
-    assert sidecar == photo.with_name(name)
-    assert fields(sidecar) == {
-        "SourceFile": str(sidecar),
-        "Subject": ["tiger", "café"],
-        "HierarchicalSubject": ["d2ia|tiger", "d2ia|café"],
+def test_suggestions_stay_apart_with_their_whole_path(judge, photo, naming, name):
+    sidecar = SidecarWriter(naming).write(photo, ["Places|USA|New York", "café"])
+    assert sorted(photo.parent.iterdir()) == [photo, photo.with_name(name)] == [photo, sidecar]
+    assert judge.read(sidecar) == {
+        "Subject": ["New York", "café"],
+        "HierarchicalSubject": ["d2ia|Places|USA|New York", "d2ia|café"],
     }
-    assert exiftool(sidecar, "-validate", "-s3").strip() == b"OK"
-    assert photo.read_bytes() == before
-    assert sorted(photo.parent.iterdir()) == [photo, sidecar]
+    assert judge.run("-validate", "-s3", sidecar).strip() == "OK"
+    assert read_keywords(photo).tags == ()
 
 
-def test_awkward_tags_stay_text(photo):
-    exiftool(photo.with_name("1.jpg.xmp"), "-TagsList=mine")
-    tags = ["=1+1", "<b>", "a|b", "c/d", "&amp;"]
-    written = fields(SidecarWriter("digikam").write(photo, tags))
-    assert written["Subject"] == tags
-    assert written["HierarchicalSubject"] == ["d2ia|=1+1", "d2ia|<b>", "d2ia|a¦b", "d2ia|c/d", "d2ia|&amp;"]
-    assert written["TagsList"] == ["mine", "d2ia/=1+1", "d2ia/<b>", "d2ia/a|b", "d2ia/c∕d", "d2ia/&amp;"]
-    assert read_keywords(photo) == Keywords(("mine",), ())
+def test_awkward_tags_stay_text(judge, photo, sidecar, awkward_names):
+    judge.set(sidecar, "-TagsList=mine")
+    tags = [*awkward_names, "and/or", "&amp;", 'type="Bag" x']
+    written = judge.read(write(photo, tags))
+    assert written["Subject"] == ["mine", *tags]
+    assert written["HierarchicalSubject"] == ["mine", *(f"d2ia|{tag}" for tag in tags)]
+    assert "d2ia/and∕or" in written["TagsList"]
+    assert (read_keywords(photo).tags, read_decisions(photo)) == (("mine",), Decisions(suggested=tuple(tags)))
+    assert judge.read(write(photo, []))["Subject"] == ["mine"]
 
 
-def test_all_that_a_sidecar_holds_is_kept(photo):
-    sidecar = photo.with_name("1.jpg.xmp")
+def test_all_that_a_sidecar_holds_is_kept(judge, photo, sidecar):
     sidecar.write_text(EDITED, encoding="utf-8")
     sidecar.chmod(0o640)
-    before = fields(sidecar)
-    SidecarWriter("digikam").write(photo, ["sky"])
+    before = judge.read(sidecar)
+    write(photo, ["sky"])
     added = {"Subject": ["Holiday", "sky"], "HierarchicalSubject": ["Holiday", "d2ia|sky"]}
-    assert fields(sidecar) == before | added
-    text = sidecar.read_text(encoding="utf-8")
-    assert all(
-        part in text for part in ("<!-- a note -->", "<?xpacket begin", "<?xpacket end", "two&#10;lines")
-    )
+    assert judge.read(sidecar) == before | added
+    parts = ["<!-- a note -->", "<?xpacket begin", "<?xpacket end", "two&#10;lines", '/odd"', "rdf:resource"]
+    assert all(part in sidecar.read_text(encoding="utf-8") for part in parts)
     assert sidecar.stat().st_mode & 0o777 == 0o640
 
 
-def test_a_second_run_replaces_our_tags_and_keeps_the_persons_own(photo):
-    sidecar = photo.with_name("1.jpg.xmp")
-    exiftool(sidecar, "-Subject=Tiger", "-Subject=Maui", "-HierarchicalSubject=Places|Maui")
-    theirs = read_keywords(photo)
-    writer = SidecarWriter("digikam")
-    writer.write(photo, ["tiger", "maui", "grass"])
-    assert read_keywords(photo) == theirs
-    written = fields(writer.write(photo, ["sky"]))
+def test_a_second_run_replaces_our_tags_and_keeps_the_persons_own(judge, photo, sidecar):
+    judge.set(sidecar, "-Subject=Tiger", "-Subject=Maui", "-HierarchicalSubject=Places|Maui")
+    write(photo, ["tiger", "maui", "places", "grass"])
+    assert read_decisions(photo).suggested == ("grass",)
+    written = judge.read(write(photo, ["sky"]))
     assert written["Subject"] == ["Tiger", "Maui", "sky"]
     assert written["HierarchicalSubject"] == ["Places|Maui", "Tiger", "d2ia|sky"]
 
 
 def test_the_same_tags_again_leave_the_file_alone(photo):
-    exiftool(photo, "-overwrite_original", "-xmp:Subject=mine", "-TagsList=a/b")
-    writer = SidecarWriter("digikam")
-    sidecar = writer.write(photo, ["sky", "mine", "sea"])
+    sidecar = write(keyworded_photo(photo, "mine", "a|b"), ["sky", "mine", "sea"])
     before = sidecar.read_bytes(), sidecar.stat().st_ino
-    writer.write(photo, ["sky", "mine", "sea"])
+    write(photo, ["sky", "mine", "sea"])
     assert (sidecar.read_bytes(), sidecar.stat().st_ino) == before
 
 
-def test_a_new_sidecar_does_not_hide_the_photos_own_keywords(photo):
-    exiftool(photo, "-overwrite_original", "-iptc:Keywords=Holiday", "-HierarchicalSubject=Places|Maui")
-    written = fields(SidecarWriter("digikam").write(photo, ["sky"]))
-    assert written["Subject"] == ["Holiday", "sky"]
-    assert written["HierarchicalSubject"] == ["Places|Maui", "Holiday", "d2ia|sky"]
+def test_every_list_holds_the_keywords_that_only_digikams_had(judge, photo, sidecar):
+    judge.set(photo, "-TagsList=Places/Maui")
+    assert judge.read(write(photo, ["sky"])) == {
+        "TagsList": ["Places/Maui", "d2ia/sky"],
+        "HierarchicalSubject": ["Places|Maui", "d2ia|sky"],
+        "Subject": ["Maui", "sky"],
+    }
+    assert re.search(r"<digiKam:TagsList>\s*<rdf:Seq>", sidecar.read_text())
+
+
+def test_a_new_sidecar_starts_from_the_other_one_and_then_the_photo(judge, photo):
+    judge.set(photo, "-xmp:Rating=1", "-xmp:Title=Dusk", "-TagsList=Horse", "-xmp:Subject=Horse")
+    judge.set(photo.with_name("1.xmp"), "-Rating=5", "-Subject=Donkey")
+    lists = {"Subject": ["Donkey"], "HierarchicalSubject": ["Donkey"], "TagsList": ["Donkey"]}
+    assert judge.read(write(photo, [])) == {"Rating": 5, "Title": "Dusk", **lists}
+
+
+def test_a_new_sidecar_does_not_turn_the_photo(judge, photo):
+    judge.set(photo, "-exif:Orientation#=1", "-xmp:Orientation#=6")
+    sidecar = write(photo, ["sky"])
+    assert (judge.read(sidecar)["Orientation"], sidecar_orientation(photo)) == (6, None)
+    judge.set(sidecar, "-Orientation#=3")
+    assert sidecar_orientation(photo) == 3
+
+
+def test_keywords_changed_in_the_photo_later_reach_the_sidecar(judge, photo):
+    write(keyworded_photo(photo, "Horse", "Meadow"), ["sky"])
+    keyworded_photo(photo, "Donkey", "Meadow")
+    assert set(read_keywords(photo).tags) == {"Donkey", "Meadow"}
+    assert judge.read(write(photo, ["sky"]))["Subject"] == ["Meadow", "sky", "Donkey"]
+    keyworded_photo(photo)  # Stripped of its metadata, the photo deletes nothing.
+    assert judge.read(write(photo, ["sky"]))["Subject"] == ["Meadow", "sky", "Donkey"]
+
+
+def test_losing_a_layer_or_a_list_below_deletes_no_keyword(judge, photo):
+    keyworded_photo(photo, "Places|Maui")
+    judge.set(other := photo.with_name("1.xmp"), "-HierarchicalSubject=Places|Maui", "-Subject=Donkey")
+    write(photo, [])
+    other.unlink()
+    write(photo, [])
+    judge.set(photo, "-HierarchicalSubject=")
+    assert {"Places|Maui", "Donkey"} <= set(judge.read(write(photo, []))["HierarchicalSubject"])
 
 
 @pytest.mark.parametrize(
     "content", [EDITED[:400], "<html/>", "plain text", '<!DOCTYPE x [<!ENTITY a "b">]><x/>']
 )
-def test_a_damaged_sidecar_is_named_and_untouched(photo, content):
-    sidecar = photo.with_name("1.jpg.xmp")
+def test_a_damaged_sidecar_is_named_and_untouched(photo, sidecar, content):
     sidecar.write_bytes(content.encode())
     with pytest.raises(InputError, match=r"1\.jpg\.xmp: "):
-        SidecarWriter("digikam").write(photo, ["sky"])
+        write(photo, ["sky"])
     assert sidecar.read_bytes() == content.encode()
 
 
 def test_a_tag_that_xml_cannot_hold_is_refused(photo):
     with pytest.raises(InputError, match="control character"):
-        SidecarWriter("digikam").write(photo, ["a\x01b"])
+        write(photo, ["a\x01b"])
     assert list(photo.parent.iterdir()) == [photo]
+
+
+def test_a_full_disk_leaves_the_old_sidecar_whole(photo, monkeypatch):
+    def fail(_):
+        raise OSError(28, "No space left on device")
+
+    before = (sidecar := write(photo, ["sky"])).read_bytes()
+    monkeypatch.setattr(os, "fsync", fail)
+    with pytest.raises(InputError, match="No space left"):
+        write(photo, ["sea"])
+    assert (sidecar.read_bytes(), sorted(photo.parent.iterdir())) == (before, [photo, sidecar])
 
 
 @pytest.mark.parametrize(
     "expected",
     [
         {"1.jpg": "1.jpg.xmp", "1.PNG": "1.PNG.xmp"},
-        {"1.jpg": "1.jpg.xmp", "1.CR2": "1.xmp"},
+        {"1.CR2": "1.xmp", "1.jpg": "1.jpg.xmp"},
         {"1.nef": "1.nef.xmp", "1.dng": "1.dng.xmp"},
         {"1.jpg": "1.jpg.xmp", "1.png": "1.png.xmp", "1.jpg.png": "1.jpg.png.xmp"},
     ],
@@ -133,15 +165,66 @@ def test_a_tag_that_xml_cannot_hold_is_refused(photo):
 def test_photos_with_one_stem_never_share_a_sidecar(tmp_path, expected):
     for name in expected:
         (tmp_path / name).touch()
-    written = {name: SidecarWriter("lightroom").write(tmp_path / name, [name]) for name in expected}
-    assert {name: sidecar.name for name, sidecar in written.items()} == expected
-    assert all(f">{name}<" in sidecar.read_text() for name, sidecar in written.items())
+    written = {name: SidecarWriter("lightroom").write(tmp_path / name, [name]).name for name in expected}
+    assert written == expected
+    assert all(read_decisions(tmp_path / name) == Decisions(suggested=(name,)) for name in expected)
 
 
-def test_the_documented_route_into_a_jpeg(photo):
-    exiftool(photo, "-overwrite_original", "-xmp:Subject=Holiday")
-    SidecarWriter("digikam").write(photo, ["sky"])
-    copy = ["-tagsFromFile", "%d%f.%e.xmp", "-XMP-dc:Subject", "-XMP-lr:HierarchicalSubject", "-ext", "jpg"]
-    exiftool(photo.parent, *copy)
-    assert fields(photo)["Subject"] == ["Holiday", "sky"]
-    assert read_keywords(photo).tags == ("holiday",)
+@pytest.fixture
+def stored(tmp_path):
+    return lambda name: shutil.copytree(ROOT / "tests/fixtures" / name, tmp_path / name)
+
+
+def test_a_sidecar_of_release_1_0_is_ours_and_gets_back_what_it_hid(judge, stored):
+    photo = stored("sidecars-1.0") / "a.jpg"
+    assert set(read_keywords(photo).assigned) == {"Holiday", "Places|Maui"}
+    assert {"tiger", "grass", "c/d"} < set(read_decisions(photo).suggested)
+    assert judge.read(write(photo, ["sky"])) == {
+        "Subject": ["Holiday", "Maui", "sky"],
+        "TagsList": ["Places/Maui", "Holiday", "d2ia/sky"],
+        "HierarchicalSubject": ["Holiday", "Places|Maui", "d2ia|sky"],
+        "Rating": 4,
+        "Description": "Dusk",
+    }
+
+
+def test_a_sidecar_of_release_1_0_with_only_our_tags_does_not_hide_the_photos(judge, stored):
+    photo = stored("sidecars-1.0") / "b.jpg"
+    assert read_keywords(photo).tags == ("Lighthouse",)
+    lists = {"Subject": ["sky", "Lighthouse"], "HierarchicalSubject": ["Lighthouse", "sky"]}
+    written = judge.read(SidecarWriter().decide(photo, accept=["sky"]))
+    assert {name: sorted(written[name]) for name in lists} == {name: sorted(lists[name]) for name in lists}
+
+
+def test_a_stored_sidecar_keeps_its_decisions(stored):
+    photo = stored("format-2/sidecars") / "a.jpg"
+    assert read_keywords(photo).assigned == ("Places|Maui", "Pets|Cat")
+    assert read_decisions(photo) == Decisions(("Pets|Cat",), ("fur",), ("whiskers",))
+
+
+def embed_as_documented(exiftool, folder):
+    text = (ROOT / "docs/photos.md").read_text("utf-8").replace("\\\n", " ")
+    (line,) = re.findall(r"^exiftool -r .*", text, re.MULTILINE)
+    arguments = [folder if word == "DIR" else word for word in shlex.split(line)[1:]]
+    subprocess.run([exiftool, *arguments], check=True, capture_output=True)
+
+
+@pytest.mark.parametrize("in_sidecar", ["-Rating=4", "-Subject=Lighthouse"])
+def test_the_documented_route_into_a_jpeg_only_adds(exiftool, judge, photo, sidecar, in_sidecar):
+    keyworded_photo(photo, "Trips|Harbour Walk", "Lighthouse")
+    judge.set(sidecar, in_sidecar)
+    write(photo, ["sky"])
+    embed_as_documented(exiftool, photo.parent)
+    assert {name: sorted(items) for name, items in judge.read(photo).items()} == {
+        "Subject": ["Harbour Walk", "Lighthouse", "Trips", "sky"],
+        "HierarchicalSubject": ["Lighthouse", "Trips|Harbour Walk", "d2ia|sky"],
+    }
+    assert "sky" not in read_keywords(photo).tags
+
+
+def test_a_suggestion_deleted_inside_the_jpeg_never_returns(exiftool, judge, photo):
+    write(keyworded_photo(photo, "Lighthouse"), ["sky", "sea"])
+    embed_as_documented(exiftool, photo.parent)
+    judge.set(photo, "-xmp:Subject-=sea", "-HierarchicalSubject-=d2ia|sea")
+    assert judge.read(write(photo, ["sky", "sea"]))["HierarchicalSubject"] == ["Lighthouse", "d2ia|sky"]
+    assert read_decisions(photo).rejected == ("sea",)

@@ -2,6 +2,7 @@ import csv
 import functools
 import random
 import runpy
+import shutil
 from pathlib import Path
 
 import nltk
@@ -103,7 +104,47 @@ def test_agreement_with_the_corel5k_hierarchy(corpus, shared):
     assert precision > 75 and recall > 55
 
 
-def test_a_missing_corpus_says_how_to_get_it(monkeypatch):
+def test_a_keywords_path_decides_its_sense(propose):
+    proposal = propose(
+        "Birds|Turkey;Birds",
+        "Places|Asia|Turkey",
+        "animals",
+        "Family|Rose",
+        "Nature|Oak",
+        "Nature|Tree",
+        "shrub",
+    )
+    assert set(proposal.edges) == {
+        ("Birds|Turkey", "Birds"),
+        ("Birds", "animals"),
+        ("Nature|Oak", "Nature|Tree"),
+    }
+    assert not proposal.synonyms and "bird" not in proposal.senses["Places|Asia|Turkey"].gloss
+
+
+def test_every_noun_that_a_form_can_be_is_found(corpus):
+    found = [
+        senses.base_forms(corpus, words) for words in ("glasses", "men", "axes", "polar bears", "quickly")
+    ]
+    assert found == [["glasses", "glass"], ["men", "man"], ["ax", "axis"], ["polar_bear"], []]
+
+
+def test_a_missing_corpus_is_downloaded(shared, tmp_path, monkeypatch):
+    def download(name, **_):
+        shutil.copytree(shared / "data/nltk_data/corpora", tmp_path / "corpora")
+        asked.append(name)
+
+    asked = []
+    monkeypatch.setattr(nltk.data, "path", [str(tmp_path)])
+    monkeypatch.setattr(nltk, "download", download)
+    assert senses.load_wordnet().synsets("cat") and asked == ["wordnet"]
+
+
+def test_without_a_network_the_message_says_how_to_get_it(monkeypatch):
+    def download(*_, **__):
+        raise ValueError("Error loading wordnet")
+
     monkeypatch.setattr(nltk.data, "path", [])
+    monkeypatch.setattr(nltk, "download", download)
     with pytest.raises(InputError, match="nltk.downloader wordnet"):
         senses.load_wordnet()
