@@ -1,5 +1,7 @@
 """From a TensorFlow function to a SavedModel, and from there to LiteRT."""
 
+import subprocess
+import sys
 import tempfile
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
@@ -7,14 +9,19 @@ from typing import Any
 
 import tensorflow as tf
 
+from d2ia_tf.backbones import converter
 from d2ia_tf.backbones.litert import ConversionError
 
 Function = Callable[..., Mapping[str, tf.Tensor]]
+# The converter takes ten times a model's size in memory and keeps it, so a large one gets its own process.
+_LARGE_BYTES = 200_000_000
 
 
 def signature(function: Function, *inputs: tf.TensorSpec) -> Any:
     """Traces `function`. Its inputs are known by their specs' names, and its outputs by their keys."""
-    return tf.function(lambda *tensors: function(*tensors), autograph=False).get_concrete_function(*inputs)
+    traced = tf.function(lambda *tensors: function(*tensors), autograph=False).get_concrete_function(*inputs)
+    traced.kept_variables = traced.variables  # Its own references to them are weak.
+    return traced
 
 
 def write_saved_model(folder: Path, signatures: Mapping[str, Any]) -> None:
@@ -27,18 +34,28 @@ def write_saved_model(folder: Path, signatures: Mapping[str, Any]) -> None:
 
 def to_litert(traced: Any, int8: bool = False) -> bytes:
     """With `int8`, weights are stored so, and a matrix product's inputs are rounded so as it runs."""
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory() as scratch:
+        folder, out = Path(scratch, "saved"), Path(scratch, "converted")
+        write_saved_model(folder, {"serving_default": traced})
+        is_large = sum(path.stat().st_size for path in folder.rglob("*")) > _LARGE_BYTES
         try:
-            write_saved_model(Path(folder), {"serving_default": traced})
-            converter = tf.lite.TFLiteConverter.from_saved_model(folder)
-            converter.optimizations = [tf.lite.Optimize.DEFAULT] if int8 else []
-            return converter.convert()
-        except (OSError, MemoryError):
+            (_convert_apart if is_large else converter.convert)(str(folder), str(out), int8)
+        except OSError:
             raise
         except Exception as error:  # The converter's own error class is not public.
             lines = str(error).strip().splitlines() or [type(error).__name__]
             missing = [line for line in lines if line.startswith("TF Select ops")]
-            raise ConversionError((missing or lines)[0][:200]) from error
+            raise ConversionError((missing or lines)[-1][:200]) from error
+        return out.read_bytes()
+
+
+def _convert_apart(folder: str, out: str, int8: bool) -> None:
+    command = [sys.executable, "-P", converter.__file__, folder, out, *["int8"] * int8]
+    result = subprocess.run(command, capture_output=True, text=True, errors="replace")
+    if result.returncode:
+        raise RuntimeError(
+            result.stderr if result.returncode > 0 else "the converter was killed, perhaps for memory"
+        )
 
 
 def _each_once(variables: Iterable[tf.Variable]) -> list[tf.Variable]:

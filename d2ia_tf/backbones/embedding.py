@@ -95,7 +95,7 @@ def _decoded(backbone: Backbone, photos: Iterable[Path], cache: Cache) -> Iterat
     def start(photo: Path) -> _Job:
         try:
             # Taken before decoding, so that a photo edited meanwhile is read again next time.
-            job = _Job(photo, _stamp(photo))
+            job = _Job(photo, photo_stamp(photo))
         except InputError as error:
             return _Job(photo, result=error)
         if digest := cache.digests.get(job.stamp):
@@ -120,7 +120,8 @@ def _decoded(backbone: Backbone, photos: Iterable[Path], cache: Cache) -> Iterat
         pool.shutdown(wait=False, cancel_futures=True)
 
 
-def _stamp(photo: Path) -> bytes:
+def photo_stamp(photo: Path) -> bytes:
+    """Changes when what a backbone would see of the file may have."""
     with reading(photo, "a photo"):
         stamp = b"%d %b" % (_DECODING, file_stamp(photo))
         return b"%b/%d" % (stamp, turn) if (turn := sidecar_orientation(photo)) else stamp

@@ -34,7 +34,9 @@ def chosen_tagger(options: SimpleNamespace, of_features: bool = False) -> Stored
     if options.words is not None:
         if options.model:
             raise InputError("give either --words or --model")
-        return WordTagger(options.words, options.hierarchy, options.backbone)
+        from d2ia_tf.data.readers.words import read_words  # Here, since it brings SciPy.
+
+        return WordTagger(read_words(options.words)[0], options.hierarchy, options.backbone)
     if options.hierarchy:
         raise InputError("--hierarchy needs --words, since a model brings its own")
     return StoredTagger(options.model or default_model(of_features, options.backbone))

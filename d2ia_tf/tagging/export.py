@@ -46,7 +46,7 @@ def export_tagger(
     refusal = f"LiteRT cannot run the selector {type(tagger.selector).__name__}"
     if format == "litert" and tagger.draws_at_random(request):
         raise InputError(f"{refusal}, which samples a k-DPP; export this model as a saved-model")
-    backbone = tagger.feature_source and tagger.feature_source.load_backbone(request.backbone)
+    backbone = tagger.feature_source.load_backbone(request.backbone) if tagger.feature_source else None
     if backbone and tagger.draws_at_random(request) and tagger.keyed_by_bytes:
         _log.warning("This model's draws turn on rounding, so the export's will be as good but not the same.")
     if backbone:

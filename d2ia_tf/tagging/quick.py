@@ -1,8 +1,11 @@
 """Tagging without TensorFlow: a tagger's graph is converted to LiteRT when first used, and kept."""
 
 import functools
+import hashlib
 import logging
-from collections.abc import Callable
+import os
+import sys
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -39,14 +42,15 @@ class StoredTagger:
         return Tagger.load(self.name_or_path)
 
     def fingerprint(self) -> object:
+        """All that the tagger is made from, or None where that cannot be known."""
         path = model_file(self.name_or_path)
         with reading(path, "a Keras model"):
-            return None if path.is_dir() else file_checksum(path)
+            return file_checksum(path) if path.is_file() else None
 
 
 @dataclass(frozen=True)
 class WordTagger:
-    words: PathLike
+    words: Sequence[str]
     hierarchy: PathLike | None
     backbone: PathLike | None
 
@@ -57,33 +61,44 @@ class WordTagger:
         return tagger_from_words(self.words, self.hierarchy, self.backbone or SIGLIP2)
 
     def fingerprint(self) -> object:
-        from d2ia_tf.data.readers.words import read_words
-
+        if self.hierarchy is None:
+            relations: object = _wordnet_copies()
+        elif Path(self.hierarchy).is_file():
+            relations = hashlib.sha256(Path(self.hierarchy).read_bytes()).hexdigest()
+        else:
+            return None
         backbone = find_pretrained(self.backbone or SIGLIP2)
-        # The shipped files hold the fixed words that every score is measured against.
-        files = [path for path in sorted(checkpoints_folder().iterdir()) if path.is_file()]
-        with reading(self.hierarchy, "a hierarchy"):
-            hierarchy = self.hierarchy and file_checksum(Path(self.hierarchy))
-        shipped = [file_checksum(path) for path in files]
-        return [read_words(self.words)[0], hierarchy, backbone.name, backbone.checksum, shipped]
+        # The fixed words that every score is measured against.
+        reference = [file_checksum(path) for path in sorted(checkpoints_folder().glob("*.npz"))]
+        return [self.words, relations, backbone.name, backbone.checksum, backbone.config, reference]
 
 
 def open_model(source: StoredTagger | WordTagger, request: Request) -> Model:
     """The quickest form of a tagger that can answer `request`."""
-    converted = None
-    if litert.is_preferred():
-        code = litert.source_digest(Path(__file__).parents[1].rglob("*.py"))
-        key = [code, source.fingerprint(), request.graph_settings]
-        converted = litert.Converted("tagger", key, _KEPT_CONVERSIONS)
-        if note := converted.note():
-            feature_source = note["feature_source"] and FeatureSource.from_config(note["feature_source"])
-            outline = Outline(**note | {"feature_source": feature_source})
-            return _ConvertedTagger(outline, converted, functools.cache(source.load))
+    if (converted := _place_for(source, request)) and (note := converted.note()):
+        note["feature_source"] = note["feature_source"] and FeatureSource.from_config(note["feature_source"])
+        return _ConvertedTagger(Outline(**note), converted, functools.cache(source.load))
     tagger = source.load()
     tagger.check(request)
-    if converted is None or tagger.draws_at_random(request):
+    # Asked again, since making a tagger of words may have downloaded WordNet.
+    if tagger.draws_at_random(request) or not (converted := _place_for(source, request)):
         return tagger
     return _ConvertedTagger(tagger.outline, converted, lambda: tagger)
+
+
+def _place_for(source: StoredTagger | WordTagger, request: Request) -> litert.Converted | None:
+    if not litert.is_preferred() or (fingerprint := source.fingerprint()) is None:
+        return None
+    code = litert.source_digest(Path(__file__).parents[1].rglob("*.py"))
+    return litert.Converted("tagger", [code, fingerprint, request.graph_settings], _KEPT_CONVERSIONS)
+
+
+def _wordnet_copies() -> list[str]:
+    """Where NLTK's downloader and its users put it. Importing NLTK to ask would double the start."""
+    folders = [Path(folder) for folder in os.environ.get("NLTK_DATA", "").split(os.pathsep) if folder]
+    homes = ("~", sys.prefix, "/usr/share", "/usr/local/share", os.environ.get("APPDATA", "~"))
+    folders += [Path(home, "nltk_data").expanduser() for home in homes]
+    return sorted(str(path) for folder in folders for path in folder.glob("corpora/wordnet*"))
 
 
 class _ConvertedTagger:

@@ -129,20 +129,3 @@ class HeaviestDraws(Selector):
         best, tags = tf.math.top_k(outputs, candidate_count(k, wanted, len(self.vocabulary)))
         places = Sampler.of(self.vocabulary).sample_places(scorer.log_quality(best), tags, stream, k, draws)
         return tags_at(places, tags)
-
-
-@keras.saving.register_keras_serializable(package="d2ia_tf")
-class PlainTopK(Selector):
-    """The k tags of highest score: neither distinct nor diverse, and so the row to compare with."""
-
-    def select(
-        self,
-        scorer: Scorer,
-        features: tf.Tensor,
-        stream: tf.Tensor,
-        k: int,
-        count: int,
-        diversity: float | None,
-        banned: tf.Tensor | None = None,
-    ) -> tf.Tensor:
-        return tf.repeat(tf.math.top_k(scorer(features), k).indices[:, None], count, axis=1)

@@ -20,6 +20,7 @@ class _Tower:
 
     def __init__(self, weights_file: Path, config: TowerConfig, length: int) -> None:
         self.weights_file, self.config, self.length = weights_file, config, length
+        self._kernels: dict[str, tf.Variable] = {}
 
     def _read(self, name: str) -> np.ndarray:
         # Opened for each, so that the file's pages do not stay in memory beside their copies.
@@ -52,7 +53,16 @@ class _Tower:
         return normalised * self._read(f"{name}.weight") + self._read(f"{name}.bias")
 
     def _dense(self, name: str, rows: tf.Tensor, scale: float = 1) -> tf.Tensor:
-        return _affine(rows, scale * self._read(f"{name}.weight"), scale * self._read(f"{name}.bias"))
+        return self._affine(
+            name, rows, scale * self._read(f"{name}.weight"), scale * self._read(f"{name}.bias")
+        )
+
+    def _affine(self, name: str, rows: tf.Tensor, weight: np.ndarray, bias: np.ndarray) -> tf.Tensor:
+        if name not in self._kernels:
+            # Variables, since optimising, saving and converting a graph copy its constants many times over.
+            with tf.init_scope():
+                self._kernels[name] = tf.Variable(weight, trainable=False)
+        return tf.nn.bias_add(tf.matmul(rows, self._kernels[name], transpose_b=True), bias)
 
     @property
     def _query_scale(self) -> float:
@@ -93,7 +103,7 @@ class ImageTower(_Tower):
         heads, width = self.config.num_attention_heads, self.config.hidden_size
         probes = np.einsum("hd,hdw->hw", query.reshape(heads, -1), weights[1].reshape(heads, -1, width))
         logits = tf.reshape(tf.matmul(tokens, probes, transpose_b=True), [-1, 1, self.length, heads])
-        values = self._split_heads(_affine(tokens, weights[2], biases[2]))
+        values = self._split_heads(self._affine("head.values", tokens, weights[2], biases[2]))
         outside = np.where(window_masks(self.config.grid), 0, _MASKED).astype(np.float32)
         attention = tf.nn.softmax(tf.transpose(logits, [0, 3, 1, 2]) + outside)
         pooled = self._dense("head.attention.out_proj", self._join_heads(attention @ values))
@@ -118,10 +128,3 @@ class TextTower(_Tower):
         """[texts, width]. Padding is attended to, as in training, and the last position stands for all."""
         last = self._encode(tokens)[self.length - 1 :: self.length]
         return self._dense("head", self._norm("final_layer_norm", last))
-
-
-def _affine(rows: tf.Tensor, weight: np.ndarray, bias: np.ndarray) -> tf.Tensor:
-    # Made outside the graph, since TensorFlow's optimiser copies a graph's constants many times over.
-    with tf.init_scope():
-        kernel = tf.constant(weight)
-    return tf.nn.bias_add(tf.matmul(rows, kernel, transpose_b=True), bias)
