@@ -1,0 +1,1 @@
+"""`learn`: each tag starts from its word, and moves with its examples."""

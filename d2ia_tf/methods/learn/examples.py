@@ -1,0 +1,96 @@
+"""What a person has said of their photos: in keywords, in a review, or in a tags file."""
+
+import logging
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from tqdm import tqdm
+
+from d2ia_tf.data.photo_dataset import names_on_disk
+from d2ia_tf.data.readers.tag_files import read_tags
+from d2ia_tf.errors import InputError
+from d2ia_tf.files import PathLike
+from d2ia_tf.photos.decisions import read_decisions
+from d2ia_tf.photos.finding import find_photos
+from d2ia_tf.photos.keywords import read_keywords
+from d2ia_tf.semantics.names import TagSet, common_spellings
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, slots=True)
+class Example:
+    """`keywords` describe the whole photo, so one that is missing counts against its tag.
+
+    `accepted` and `rejected` speak of those tags only, and `suggested` awaits a decision and says nothing.
+    """
+
+    photo: Path
+    keywords: tuple[str, ...] = ()
+    accepted: tuple[str, ...] = ()
+    rejected: tuple[str, ...] = ()
+    suggested: tuple[str, ...] = ()
+    group: str = ""
+
+    @property
+    def tags(self) -> tuple[str, ...]:
+        return self.keywords + self.accepted
+
+    @property
+    def is_reviewed(self) -> bool:
+        return bool(self.accepted or self.rejected)
+
+    @property
+    def teaches(self) -> bool:
+        return bool(self.keywords) or self.is_reviewed
+
+
+def read_example(photo: Path) -> Example:
+    decisions = read_decisions(photo)
+    keywords = TagSet(read_keywords(photo).assigned) - decisions.accepted
+    return Example(photo, tuple(keywords), decisions.accepted, decisions.rejected, decisions.suggested)
+
+
+def read_examples(folder: Path, tags_file: PathLike | None = None) -> list[Example]:
+    """Of every photo. A tags file stands in for all keywords, and decisions still count."""
+    if not folder.is_dir():
+        raise InputError(f"{folder}: no such folder")
+    listed = _listed_examples(folder, tags_file) if tags_file else {}
+    examples = []
+    for photo in tqdm(
+        dict.fromkeys([*listed, *find_photos([folder])]), "keywords", unit="photo", disable=None
+    ):
+        try:
+            if not listed:
+                examples.append(read_example(photo))
+            elif example := listed.get(photo, Example(photo)):
+                examples.append(_with_decisions(example))
+        except InputError as error:
+            _log.warning("Skipped %s", error)
+    return examples
+
+
+def tags_of(examples: Iterable[Example]) -> list[str]:
+    """Each tag that they have, and its ancestors, in its most used spelling."""
+    spellings = common_spellings(tag for example in examples for tag in example.tags)
+    return [spellings[key] for key in sorted(spellings)]
+
+
+def _listed_examples(folder: Path, tags_file: PathLike) -> dict[Path, Example | None]:
+    """None stands for a photo that the file keeps for testing."""
+    table = read_tags(tags_file)
+    photos = [folder / name for name in names_on_disk(folder, tuple(row.image for row in table))]
+    if not any(photo.is_file() for photo in photos):
+        raise InputError(f"{folder}: holds none of the tagged images, such as {table[0].image!r}")
+    if held_out := sum(row.split == "test" for row in table):
+        _log.info("Leaving out the %d photos of the test split.", held_out)
+    return {
+        photo: None if row.split == "test" else Example(photo, row.tags, group=row.group)
+        for photo, row in zip(photos, table, strict=True)
+    }
+
+
+def _with_decisions(example: Example) -> Example:
+    decisions = read_decisions(example.photo)
+    return replace(example, accepted=decisions.accepted, rejected=decisions.rejected)
