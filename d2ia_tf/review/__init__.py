@@ -1,0 +1,1 @@
+"""`d2ia review`: a local page on which a person checks suggested tags."""

@@ -1,0 +1,122 @@
+"""The review page's routes, and who may use them."""
+
+import io
+from typing import Any
+
+import flask
+from werkzeug.exceptions import HTTPException
+
+from d2ia_tf.errors import InputError
+from d2ia_tf.photos.decoding import open_photo
+from d2ia_tf.review.library import Library
+from d2ia_tf.review.photo import VERDICTS
+from d2ia_tf.review.views import completions, find
+from d2ia_tf.review.worker import Worker
+
+_LONGEST_SIDES = {"small": 560, "large": 1800}
+_MOST_PHOTOS = 200
+_HEADERS = {
+    "Content-Security-Policy": "default-src 'self'; base-uri 'none'; frame-ancestors 'none'",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+}
+
+
+def create_app(library: Library, worker: Worker) -> flask.Flask:
+    """Photos are named by an id and never by a path, so no request can name a file outside the library."""
+    app = flask.Flask(__name__)
+    # Any other name for this machine may be another site's, rebound to it.
+    app.config.update(TRUSTED_HOSTS=["127.0.0.1", "localhost"], MAX_CONTENT_LENGTH=2**20)
+    app.before_request(_refuse_other_sites)
+    app.after_request(_add_headers)
+    app.register_error_handler(HTTPException, lambda error: _plain(error.description, error.code))
+    app.register_error_handler(InputError, lambda error: _plain(str(error), 400))
+
+    @app.get("/")
+    def page() -> str:
+        return flask.render_template("review.html", folder=library.title)
+
+    @app.get("/api/status")
+    def status() -> dict[str, Any]:
+        return worker.status() | library.status()
+
+    @app.get("/api/view")
+    def view() -> dict[str, Any]:
+        asked = flask.request.args
+        return find(library, asked.get("view", "open"), asked.get("text", ""), worker.embed)
+
+    @app.get("/api/photos")
+    def photos() -> list[dict[str, Any]]:
+        ids = flask.request.args.get("ids", "").split(",")
+        if len(ids) > _MOST_PHOTOS:
+            raise InputError(f"ask for at most {_MOST_PHOTOS} photos at a time")
+        wanted = [library.photo(each) for each in ids]
+        worker.prefer(wanted)
+        return [library.describe(photo) for photo in wanted]
+
+    @app.get("/api/completions")
+    def complete() -> list[dict[str, Any]]:
+        return completions(library, flask.request.args.get("text", ""))
+
+    @app.post("/api/decisions")
+    def decide() -> dict[str, Any]:
+        """Answers once the sidecars are written, with the changes that would undo these."""
+        undo, errors = [], []
+        verdicts = {library.photo(id): tags for id, tags in _verdicts(flask.request.json).items()}
+        for photo, tags in verdicts.items():
+            try:
+                before = library.decide(photo, tags)
+            except InputError as error:
+                errors.append(str(error))
+                continue
+            undo += [{"photo": photo.id, "tag": tag, "verdict": verdict} for tag, verdict in before.items()]
+        return {"undo": undo, "errors": errors}
+
+    @app.post("/api/learn")
+    def learn() -> tuple[dict[str, Any], int]:
+        worker.learn()
+        return {}, 202
+
+    @app.get("/photos/<id>/<any(small, large):size>")
+    def picture(id: str, size: str) -> flask.Response:
+        side, encoded = _LONGEST_SIDES[size], io.BytesIO()
+        image = open_photo(library.file_of(library.photo(id)), side * 2 // 3)
+        image.thumbnail((side, side))
+        image.save(encoded, "JPEG", quality=85)
+        # The address holds the version of the file.
+        headers = {"Cache-Control": "private, max-age=86400"}
+        return flask.Response(encoded.getvalue(), mimetype="image/jpeg", headers=headers)
+
+    return app
+
+
+def _refuse_other_sites() -> None:
+    request, headers = flask.request, flask.request.headers
+    own = request.host_url.removesuffix("/")
+    follows_a_link = (request.method, request.path, headers.get("Sec-Fetch-Dest")) == ("GET", "/", "document")
+    from_elsewhere = headers.get("Sec-Fetch-Site", "none") not in ("none", "same-origin")
+    if headers.get("Origin", own) != own or (from_elsewhere and not follows_a_link):
+        flask.abort(403, "only the review page itself may ask for this")
+
+
+def _add_headers(response: flask.Response) -> flask.Response:
+    response.headers.update(_HEADERS)
+    response.headers.setdefault("Cache-Control", "no-store")
+    return response
+
+
+def _plain(message: str, code: int) -> flask.Response:
+    return flask.Response(message.encode(errors="replace"), code, mimetype="text/plain")
+
+
+def _verdicts(body: Any) -> dict[str, dict[str, str]]:
+    """For each photo's id, the verdict on each tag."""
+    verdicts: dict[str, dict[str, str]] = {}
+    changes = body.get("changes") if isinstance(body, dict) else None
+    for change in changes if isinstance(changes, list) else [None]:
+        match change:
+            case {"photo": str(id), "tag": str(tag), "verdict": str(verdict)} if verdict in VERDICTS:
+                verdicts.setdefault(id, {})[tag] = verdict
+            case _:
+                raise InputError(f"each of the changes is a photo, a tag and one of {', '.join(VERDICTS)}")
+    return verdicts

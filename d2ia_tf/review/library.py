@@ -1,0 +1,250 @@
+"""The folder under review. The sidecars are the only record of decisions; this is an index of them."""
+
+import hashlib
+import itertools
+import logging
+import os
+import sys
+import threading
+import uuid
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from d2ia_tf.errors import InputError
+from d2ia_tf.methods.learn.examples import Example, read_example
+from d2ia_tf.photos.finding import find_photos
+from d2ia_tf.photos.sidecar_files import existing_sidecars
+from d2ia_tf.photos.sidecars import SidecarWriter
+from d2ia_tf.review.photo import Photo
+from d2ia_tf.review.suggester import Suggestions
+from d2ia_tf.semantics.names import TagSet, lineage, tidy_tag
+
+MAX_TAG_LENGTH = 200
+_LISTED_TAGS = 100
+_log = logging.getLogger(__name__)
+
+
+class Library:
+    """Any thread may call any method."""
+
+    def __init__(self, folder: Path, writer: SidecarWriter) -> None:
+        if not folder.is_dir():
+            raise InputError(f"{folder}: no such folder")
+        self._folder, self._writer = folder.resolve(), writer
+        self.title = _readable(self._folder.name or str(self._folder))
+        self.photos = [Photo(_id(path), place, Example(path)) for place, path in enumerate(self._find())]
+        if not self.photos:
+            raise InputError(f"{folder}: holds no photos")
+        self.model_tags = TagSet()
+        self.embeddings: np.ndarray | None = None  # float16 [photos, width], zero where there is none yet
+        self.waiting_count = len(self.photos)
+        self._by_id = {photo.id: photo for photo in self.photos}
+        self._lock = threading.RLock()
+        self._own_counts: Counter[str] = Counter()
+        self._open_counts: Counter[str] = Counter()
+        self._own, self._superseded = TagSet(), TagSet()
+        self._spellings: dict[str, str] = {}
+        self._checked = self._revision = self._first_waiting = 0
+        self._session = uuid.uuid4().hex
+
+    def photo(self, id: str) -> Photo:
+        if id not in self._by_id:
+            raise InputError("This photo is not in the folder that is now under review; reload the page.")
+        return self._by_id[id]
+
+    def file_of(self, photo: Photo) -> Path:
+        """Checked at each use, since a file can be swapped for a link."""
+        if not self._holds(photo.path):
+            raise InputError(f"{photo.path}: is a link to a file outside the folder")
+        return photo.path
+
+    def status(self) -> dict[str, Any]:
+        with self._lock:
+            return {
+                "photos": len(self.photos),
+                "checked": self._checked,
+                "waiting": self.waiting_count,
+                "revision": f"{self._session}-{self._revision}",
+                "tags": [pair for pair in self._open_counts.most_common(_LISTED_TAGS) if pair[1]],
+            }
+
+    def own_tags(self) -> TagSet:
+        """The person's keywords and their ancestors, the most used first."""
+        with self._lock:
+            return TagSet(tag for tag, count in self._own_counts.most_common() if count)
+
+    def examples(self) -> list[Example]:
+        """Of the photos that teach, and of the others whose embeddings need not be waited for."""
+        embedded = np.ones(len(self.photos), bool) if self.embeddings is None else self.embeddings[:, 0] != 0
+        examples = zip(map(self.read, self.photos), embedded, strict=True)
+        return [example for example, is_ready in examples if example.teaches or is_ready]
+
+    def describe(self, photo: Photo) -> dict[str, Any]:
+        self.read(photo)
+        with self._lock:
+            return {
+                "id": photo.id,
+                "name": _readable(photo.path.relative_to(self._folder).as_posix()),
+                "version": None if photo.picture_fault else str(_stamp([photo.path])),
+                "keywords": photo.example.keywords,
+                "tags": photo.chips(self._superseded, self.spelling),
+                "waiting": photo.scores is None,
+                "error": _readable(photo.picture_fault or photo.keyword_fault) or None,
+            }
+
+    def read(self, photo: Photo) -> Example:
+        """Reads the files again only if they have changed, as when a photo manager wrote to them."""
+        with photo.turn:
+            self._read(photo, photo.stamp)
+            return photo.example
+
+    def decide(self, photo: Photo, verdicts: Mapping[str, str]) -> dict[str, str]:
+        """Writes the sidecar, and returns the earlier verdict on each tag for which it has changed."""
+        self.file_of(photo)
+        with photo.turn:
+            self._read(photo, photo.stamp)
+            verdicts = {self._meant(photo, tag): verdict for tag, verdict in verdicts.items()}
+            before = {tag: photo.verdict_on(tag) for tag in verdicts}
+            accept, reject, undo = (
+                [tag for tag, verdict in verdicts.items() if verdict == wanted]
+                for wanted in ("accepted", "rejected", "open")
+            )
+            self._writer.decide(photo.path, accept=accept, reject=reject, undo=undo)
+            self._read(photo, None)
+            changed = {tag: verdict for tag, verdict in before.items() if photo.verdict_on(tag) != verdict}
+        self.adopt_own_spellings()
+        return changed
+
+    def spelling(self, tag: str) -> str:
+        """A model's `dog` is the person's `Animals|Dog`, where that is their only keyword of the name."""
+        with self._lock:
+            if tag not in self._spellings:
+                self._spellings[tag] = self._own_spelling(tag)
+            return self._spellings[tag]
+
+    def adopt_own_spellings(self) -> None:
+        with self._lock:
+            own = self.own_tags()
+            if own == self._own:
+                return
+            self._own = own
+            changed = {tag for tag, spelled in self._spellings.items() if self._own_spelling(tag) != spelled}
+            self._spellings = {tag: spelled for tag, spelled in self._spellings.items() if tag not in changed}
+            for photo in self.photos if changed else ():
+                if not (
+                    changed.isdisjoint(photo.scores or ()) and changed.isdisjoint(photo.example.suggested)
+                ):
+                    self._reopen(photo)
+
+    def change_model(self, tags: Sequence[str], *, learned: bool) -> None:
+        """Drops the earlier model's suggestions. One that has `learned` overrules the sidecars' too."""
+        with self._lock:
+            self.model_tags = TagSet(tags)
+            self._superseded = self.model_tags if learned else TagSet()
+            self.waiting_count, self._first_waiting = len(self.photos), 0
+            for photo in self.photos:
+                photo.scores = None
+                self._reopen(photo)
+
+    def waiting(self, preferred: Sequence[Photo], count: int) -> list[Photo]:
+        """Up to `count` photos that the model has not seen."""
+        photos = self.photos
+        with self._lock:
+            while self._first_waiting < len(photos) and photos[self._first_waiting].scores is not None:
+                self._first_waiting += 1
+            rest = (photo for photo in photos[self._first_waiting :] if photo.scores is None)
+            first = dict.fromkeys(photo for photo in preferred if photo.scores is None)
+            return list(itertools.islice(first or rest, count))
+
+    def take(self, photos: Sequence[Photo], results: Sequence[Suggestions | InputError]) -> None:
+        for photo, result in zip(photos, results, strict=True):
+            with self._lock:
+                self.waiting_count -= 1
+                if isinstance(result, InputError):
+                    photo.scores, photo.picture_fault = {}, str(result)
+                else:
+                    photo.scores, photo.picture_fault = result.scores, ""
+                    self._keep_embedding(photo, result.embedding)
+                self._reopen(photo)
+
+    def _find(self) -> Iterator[Path]:
+        outside = 0
+        for path in find_photos([self._folder]):
+            if self._holds(path):
+                yield path
+            else:
+                outside += 1
+        if outside:
+            _log.warning("Leaving out %d photos that links bring in from outside the folder.", outside)
+
+    def _holds(self, path: Path) -> bool:
+        return os.path.realpath(path).startswith(os.path.join(self._folder, ""))  # noqa: PTH118 (far quicker)
+
+    def _read(self, photo: Photo, unless: int | None) -> None:
+        if (stamp := _stamp([photo.path, *existing_sidecars(photo.path)])) == unless:
+            return
+        try:
+            example, fault = read_example(photo.path), ""
+        except InputError as error:
+            example, fault = Example(photo.path), str(error)
+        with self._lock, self._recounting(photo):
+            photo.example, photo.stamp, photo.keyword_fault = example, stamp, fault
+            self._reopen(photo)
+
+    @contextmanager
+    def _recounting(self, photo: Photo) -> Iterator[None]:
+        def own() -> set[str]:
+            return {sys.intern(upper) for tag in photo.example.tags for upper in lineage(tag)}
+
+        self._own_counts.subtract(own())
+        self._checked -= photo.example.is_reviewed
+        yield
+        self._own_counts.update(own())
+        self._checked += photo.example.is_reviewed
+
+    def _reopen(self, photo: Photo) -> None:
+        still_open: dict[str, float | None] = {}
+        for tag, score in photo.proposals(self._superseded).items():
+            if not photo.is_settled(spelled := self.spelling(tag)):
+                still_open.setdefault(spelled, score)
+        self._open_counts.subtract(photo.open.keys())
+        self._open_counts.update(still_open.keys())
+        photo.open = still_open
+        self._revision += 1
+
+    def _own_spelling(self, tag: str) -> str:
+        meant = self._own.meant_by(tag)
+        return meant[0] if len(meant) == 1 else tag
+
+    def _meant(self, photo: Photo, typed: str) -> str:
+        if not (tag := tidy_tag(typed)) or len(tag) > MAX_TAG_LENGTH or _readable(tag) != tag:
+            raise InputError(f"a tag is text of 1 to {MAX_TAG_LENGTH} characters")
+        return tag if photo.verdict_on(tag) != "open" else self._own_spelling(tag)
+
+    def _keep_embedding(self, photo: Photo, embedding: np.ndarray | None) -> None:
+        if embedding is not None:
+            if self.embeddings is None:
+                self.embeddings = np.zeros((len(self.photos), len(embedding)), np.float16)
+            self.embeddings[photo.place] = embedding
+
+
+def _id(path: Path) -> str:
+    """From the whole path, so that a tab left open on another folder cannot decide on a namesake here."""
+    return hashlib.blake2b(os.fsencode(path), digest_size=8).hexdigest()
+
+
+def _stamp(files: Sequence[Path]) -> int:
+    try:
+        return hash(tuple((s.st_ino, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for s in map(os.stat, files)))
+    except OSError:
+        return 0
+
+
+def _readable(text: str) -> str:
+    """A file's name need not be valid Unicode."""
+    return text.encode(errors="replace").decode()

@@ -1,0 +1,84 @@
+"""Serving the review page on this computer only."""
+
+import importlib
+import os
+import socket
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+import waitress
+
+from d2ia_tf.backbones.quiet import without_stderr
+from d2ia_tf.errors import InputError
+from d2ia_tf.files import PathLike
+from d2ia_tf.photos.sidecars import SidecarWriter
+from d2ia_tf.review.app import create_app
+from d2ia_tf.review.library import Library
+from d2ia_tf.review.suggester import Suggester
+from d2ia_tf.review.worker import Worker
+from d2ia_tf.tagging.shipped import model_file
+
+if TYPE_CHECKING:
+    from d2ia_tf.tagging.tagger import Tagger
+
+USUAL_PORT = 8642
+_LOOPBACK = "127.0.0.1"
+_THREADS = 8  # a browser holds six connections, and thumbnails can take them all
+
+
+def serve_review(
+    folder: PathLike,
+    model: "Tagger | PathLike | None" = None,
+    port: int | None = None,
+    *,
+    xmp_name: Literal["digikam", "lightroom"] = "digikam",
+    backbone: PathLike | None = None,
+    on_ready: Callable[[str], None] | None = None,
+) -> None:
+    """Serves the page until interrupted. `on_ready` is given its address; by default that is printed.
+
+    `model` is a tagger, its file or a shipped tagger's name, by default `everyday`. `port` is by default
+    8642, or any free one if that is taken; 0 is any free one. `xmp_name` names new sidecars, as for `tag`.
+    `backbone` is a folder with the weights of the model's backbone.
+    """
+
+    def load() -> Suggester:
+        with without_stderr():
+            importlib.import_module("tensorflow")
+        from d2ia_tf.review.model import ModelSuggester
+
+        return ModelSuggester(model, backbone)
+
+    if isinstance(model, str | os.PathLike) and not model_file(model).exists():
+        raise InputError(f"{model}: no such file")
+    serve(Library(Path(folder), SidecarWriter(xmp_name)), load, port, on_ready or _announce)
+
+
+def serve(
+    library: Library, load: Callable[[], Suggester], port: int | None, on_ready: Callable[[str], None]
+) -> None:
+    with _listen(port) as listener, Worker(library, load) as worker:
+        app = create_app(library, worker)
+        server = waitress.create_server(app, sockets=[listener], threads=_THREADS)
+        try:
+            on_ready(f"http://{_LOOPBACK}:{listener.getsockname()[1]}/")
+            server.run()
+        finally:
+            server.close()
+
+
+def _announce(address: str) -> None:
+    print(f"Open {address} in your browser. Each decision is saved at once; Ctrl+C stops.", flush=True)
+
+
+def _listen(port: int | None) -> socket.socket:
+    if port is None:
+        # The same port as last time, so that a tab that was left open goes on working.
+        with suppress(OSError):
+            return socket.create_server((_LOOPBACK, USUAL_PORT))
+    try:
+        return socket.create_server((_LOOPBACK, port or 0))
+    except (OSError, OverflowError) as error:
+        raise InputError(f"port {port} cannot be used ({error}); choose another, or 0 for any") from error

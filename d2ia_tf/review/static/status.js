@@ -1,0 +1,30 @@
+import { address, byId, counted, element, percent, tagName } from "./elements.js";
+
+let drawnTags;
+
+export function showStatus({ photos, checked, activity, tags }) {
+  byId("checked").textContent = `${checked.toLocaleString("en")} of ${counted(photos, "photo")} checked`;
+  Object.assign(byId("progress"), { max: photos, value: checked });
+  byId("activity").textContent = activity;
+  if (JSON.stringify(tags) === drawnTags) return;
+  drawnTags = JSON.stringify(tags);
+  const link = ([tag, count]) =>
+    element("a", { href: address("tag", tag) }, element("span", {}, tagName(tag)), element("small", {}, `${count}`));
+  byId("tags").replaceChildren(...tags.map(link));
+  markCurrentView();
+}
+
+export function markCurrentView() {
+  for (const link of document.querySelectorAll("nav a")) {
+    link.ariaCurrent = link.hash === (location.hash || address("open")) ? "page" : null;
+  }
+}
+
+export function showAccount(title, summary, rows = []) {
+  byId("account-title").textContent = title;
+  byId("account-summary").textContent = summary;
+  const cells = ({ tag, examples, precision, recall, verdict }) =>
+    [tag, `${examples}`, percent(precision), percent(recall), verdict].map((text) => element("td", {}, text));
+  byId("account").querySelector("tbody").replaceChildren(...rows.map((row) => element("tr", {}, ...cells(row))));
+  if (!byId("account").open) byId("account").showModal();
+}

@@ -1,0 +1,132 @@
+"""The slow work behind the page: reading keywords, loading the model, suggesting and learning."""
+
+import dataclasses
+import itertools
+import logging
+import threading
+import time
+import uuid
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, Self
+
+import numpy as np
+
+from d2ia_tf.errors import InputError
+from d2ia_tf.review.library import Library
+from d2ia_tf.review.photo import Photo
+from d2ia_tf.review.suggester import Suggester
+
+# New photos take a hundred times as long as cached ones, so a batch's size follows the last one's speed.
+_BATCH_SIZES = (4, 256)
+_BATCH_SECONDS = 1.5
+_log = logging.getLogger(__name__)
+
+
+class Worker:
+    """Runs while it is entered as a context."""
+
+    def __init__(self, library: Library, load: Callable[[], Suggester]) -> None:
+        self._library, self._load = library, load
+        self._suggester: Suggester | None = None
+        self._preferred: Sequence[Photo] = ()
+        self._woken, self._learning, self._stopping = (threading.Event() for _ in range(3))
+        self._reader = threading.Thread(target=self._read, name="d2ia keywords", daemon=True)
+        self._thinker = threading.Thread(target=self._think, name="d2ia model", daemon=True)
+        self._activity, self._error = "Loading the model…", ""
+        self._lesson: dict[str, Any] | None = None
+
+    def __enter__(self) -> Self:
+        self._reader.start()
+        self._thinker.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stopping.set()
+        self._woken.set()
+        self._reader.join()
+        # A thread that is still inside TensorFlow when Python exits can abort the process.
+        self._thinker.join(timeout=20)
+
+    def status(self) -> dict[str, Any]:
+        return {"activity": self._activity, "error": self._error, "lesson": self._lesson}
+
+    def prefer(self, photos: Sequence[Photo]) -> None:
+        """These are on the screen, so they get their suggestions first."""
+        self._preferred = photos
+        self._woken.set()
+
+    def learn(self) -> None:
+        if self._error and not self._suggester:
+            raise InputError(self._error)
+        self._learning.set()
+        self._woken.set()
+
+    def embed(self, phrase: str) -> np.ndarray:
+        if self._suggester is None:
+            raise InputError(self._error or "The model is still loading; search again in a moment.")
+        return self._suggester.embed(phrase)
+
+    def _read(self) -> None:
+        for photo in itertools.takewhile(lambda _: not self._stopping.is_set(), self._library.photos):
+            self._library.read(photo)
+        self._library.adopt_own_spellings()
+
+    def _think(self) -> None:
+        with self._reporting():
+            self._suggester = self._load()
+            self._library.change_model(self._suggester.tags, learned=False)
+        size = _BATCH_SIZES[0]
+        while self._suggester and not self._stopping.is_set():
+            self._woken.clear()
+            if self._learning.is_set():
+                self._learn(self._suggester)
+            elif not self._error and (batch := self._library.waiting(self._preferred, size)):
+                started = time.monotonic()
+                with self._reporting():
+                    self._suggest(self._suggester, batch)
+                fitting = len(batch) * _BATCH_SECONDS / max(time.monotonic() - started, 1e-3)
+                size = int(np.clip(min(fitting, 2 * size), *_BATCH_SIZES))
+            else:
+                self._activity = ""
+                self._woken.wait()
+
+    def _suggest(self, suggester: Suggester, batch: list[Photo]) -> None:
+        self._activity = f"Looking at the photos: {self._library.waiting_count:,} to go…"
+        self._library.take(batch, list(suggester.suggest([photo.path for photo in batch])))
+
+    def _learn(self, suggester: Suggester) -> None:
+        def progress(done: int, total: int) -> None:
+            if self._stopping.is_set():
+                raise InputError("the review was stopped")
+            self._activity = f"Learning: {done:,} of {total:,} photos read…"
+
+        self._activity = "Learning…"
+        self._reader.join()
+        self._learning.clear()
+        lesson: dict[str, Any] = {"id": uuid.uuid4().hex, "title": "Nothing was learned", "tags": []}
+        try:
+            account = suggester.learn(self._library.examples(), progress)
+        except Exception as error:
+            lesson["summary"] = _message(error)
+        else:
+            self._error = ""
+            self._library.change_model(suggester.tags, learned=True)
+            rows = [dataclasses.asdict(row) for row in account.tags if row.examples]
+            lesson |= {"title": "Learned", "summary": account.summary(), "tags": rows}
+        self._lesson = lesson
+
+    @contextmanager
+    def _reporting(self) -> Iterator[None]:
+        """The person can go on deciding without a model, so its failure is shown and ends nothing."""
+        try:
+            yield
+        except Exception as error:
+            self._activity, self._error = "", f"No suggestions: {_message(error)}"
+            _log.error("%s", self._error)
+
+
+def _message(error: Exception) -> str:
+    if not isinstance(error, InputError):
+        _log.error("The model failed.", exc_info=error)
+    return str(error) or type(error).__name__

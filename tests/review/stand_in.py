@@ -1,0 +1,66 @@
+"""A suggester without a model, and drawn photos for it: what it suggests follows from a photo's colour."""
+
+import sys
+import threading
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from d2ia_tf.errors import InputError
+from d2ia_tf.methods.learn.account import Account, TagAccount
+from d2ia_tf.photos.decoding import open_photo
+from d2ia_tf.photos.sidecars import SidecarWriter
+from d2ia_tf.review.library import Library
+from d2ia_tf.review.server import serve
+from d2ia_tf.review.suggester import Suggestions
+
+COLOURS = {
+    "a.png": (230, 20, 20),
+    "b.png": (150, 20, 20),
+    "c.png": (20, 20, 230),
+    "trip/d.png": (190, 20, 20),
+}
+
+
+def draw_photos(folder, colours=COLOURS):
+    for name, colour in colours.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        Image.new("RGB", (48, 32), colour).save(folder / name)
+    return folder
+
+
+class StandIn:
+    def __init__(self):
+        self.tags = ["man", "woman", "dog", "sea", "seal"]
+        self.taught, self.seen = [], []
+        self.may_suggest = threading.Event()
+        self.may_suggest.set()
+
+    def suggest(self, photos):
+        self.may_suggest.wait(20)
+        for photo in photos:
+            self.seen.append(photo.name)
+            try:
+                colour = np.array(open_photo(photo, 8).getpixel((0, 0))) / 255
+            except InputError as error:
+                yield error
+                continue
+            red = {"dog": round(colour[0], 2), "man": 0.4}
+            scores = red if colour[0] > colour[2] else {"sea": 0.9, "woman": 0.5}
+            yield Suggestions(scores | dict.fromkeys(self.tags[5:], 0.3), colour / np.linalg.norm(colour))
+
+    def learn(self, examples, progress):
+        self.taught = [example for example in examples if example.teaches]
+        if not self.taught:
+            raise InputError("nothing to learn from")
+        self.tags = [*self.tags[:5], "learned"]
+        rows = [TagAccount(tag, 1, None, None, "untested") for example in self.taught for tag in example.tags]
+        return Account(len(self.taught), rows)
+
+    def embed(self, phrase):
+        return np.eye(3)[2 if "blue" in phrase else 0]
+
+
+if __name__ == "__main__":
+    serve(Library(Path(sys.argv[1]), SidecarWriter()), StandIn, 0, lambda address: print(address, flush=True))

@@ -1,0 +1,193 @@
+import io
+import json
+import os
+import socket
+import subprocess
+import sys
+import urllib.request
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+from PIL import Image
+
+from d2ia_tf.errors import InputError
+from d2ia_tf.photos.decisions import read_decisions
+from d2ia_tf.photos.keywords import read_keywords
+from d2ia_tf.photos.sidecars import SidecarWriter
+from tests.plain_xmp import bag, packet
+from tests.review.stand_in import draw_photos
+
+
+def give_keyword(photo, keyword):
+    Path(f"{photo}.xmp").write_text(packet(bag("lr:hierarchicalSubject", [keyword])))
+
+
+def test_decisions_reach_the_sidecar_and_leave_the_photo_alone(review, photos):
+    before = (photos / "a.png").read_bytes()
+    review.decide("a.png", {"dog": "accepted", "man": "rejected", " Pets | Rex": "accepted"})
+    assert set(read_keywords(photos / "a.png").assigned) == {"dog", "Pets|Rex"}
+    assert read_decisions(photos / "a.png").rejected == ("man",)
+    assert (photos / "a.png").read_bytes() == before
+    assert review.view("checked") == ["a.png"] and review.view("open") == ["b.png", "c.png", "trip/d.png"]
+
+
+def test_the_answer_undoes_a_decision_to_the_verdict_before(review, photos):
+    review.decide("a.png", {"dog": "rejected"})
+    answer = review.decide("a.png", {"dog": "accepted", "Rex": "accepted"})
+    review.client.post("/api/decisions", json={"changes": answer["undo"]})
+    assert (review.tags("a.png", "rejected"), review.tags("a.png")) == (["dog"], ["man"])
+    assert read_keywords(photos / "a.png").assigned == ()
+
+
+def test_a_rejected_tag_returns_neither_after_learning_nor_in_a_moved_folder(review, photos, start, stand_in):
+    review.decide("a.png", {"man": "rejected"})
+    assert review.learn()["title"] == "Learned"
+    assert [(each.photo.name, each.rejected, each.tags) for each in stand_in.taught] == [
+        ("a.png", ("man",), ())
+    ]
+    assert review.tags("a.png") == ["dog", "learned"]
+    moved = start(photos.rename(photos.with_name("moved")))
+    assert moved.tags("a.png") == ["dog", "learned"] and "a.png" not in moved.view("tag", "man")
+    stale = {"photo": review.ids["b.png"], "tag": "dog", "verdict": "accepted"}
+    assert "reload" in moved.client.post("/api/decisions", json={"changes": [stale]}).text
+
+
+def test_decisions_made_at_once_on_one_photo_are_all_kept(review, photos):
+    tags = [f"tag {number}" for number in range(8)]
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda tag: review.decide("a.png", {tag: "accepted"}), tags))
+    assert sorted(read_keywords(photos / "a.png").assigned) == tags
+
+
+def test_suggestions_go_into_the_persons_own_tree(photos, start):
+    give_keyword(photos / "b.png", "Animals|Dog")
+    review = start(photos)
+    review.until(lambda status: ["Animals|Dog", 2] in status["tags"])
+    assert review.tags("a.png") == ["Animals|Dog", "man"] and review.tags("b.png") == ["man"]
+    review.decide("c.png", {"dog": "accepted"})
+    assert read_keywords(photos / "c.png").assigned == ("Animals|Dog",)
+    assert review.get("completions", text="do") == [{"tag": "Animals|Dog", "own": True}]
+    assert "your own keyword" in review.decide("b.png", {"Animals|Dog": "rejected"})["errors"][0]
+
+
+def test_what_other_programs_wrote_meanwhile_is_shown(review, photos):
+    give_keyword(photos / "a.png", "man")
+    SidecarWriter().write(photos / "a.png", ["kite"])
+    assert review.photo("a.png")["keywords"] == ["man"] and review.tags("a.png") == ["dog", "kite"]
+
+
+def test_views_of_a_tag_and_searches(review):
+    assert review.view("tag", "dog") == ["b.png", "trip/d.png", "a.png"]
+    review.decide("trip/d.png", {"man": "accepted"})
+    review.decide("a.png", {"man": "rejected"})
+    assert review.view("search", "MAN") == ["trip/d.png", "b.png"]
+    assert review.view("search", "ma") == [] and review.view("tag", "man") == ["b.png"]
+    assert review.view("phrase", "something blue")[0] == "c.png"
+    assert [each["tag"] for each in review.get("completions", text="sea")] == ["sea", "seal"]
+
+
+def test_the_page_works_before_the_model_and_its_photos_come_first(tmp_path, start, stand_in):
+    stand_in.may_suggest.clear()
+    review = start(draw_photos(tmp_path, {f"{n:02}.png": (200, 0, 0) for n in range(30)}), wait=False)
+    assert review.decide("00.png", {"Rex": "accepted"})["errors"] == []
+    assert review.photo("29.png")["waiting"]
+    stand_in.may_suggest.set()
+    review.until()
+    assert stand_in.seen.index("29.png") <= 4 and len(stand_in.seen) == 30
+
+
+def test_a_model_that_fails_is_reported_and_decisions_go_on(photos, start):
+    def load():
+        raise InputError("model.keras: no such file")
+
+    review = start(photos, load, wait=False)
+    assert "no such file" in review.until(lambda status: status["error"])["error"]
+    assert review.decide("a.png", {"Rex": "accepted"})["undo"]
+    assert review.client.post("/api/learn", json={}).status_code == 400
+
+
+def test_damaged_files_are_named_and_never_overwritten(photos, start):
+    (photos / "broken.jpg").write_bytes(b"no photo")
+    (photos / "a.png.xmp").write_bytes(b"<x:xmpmeta")
+    draw_photos(photos, {os.fsdecode(b"caf\xe9.png"): (0, 0, 200)})
+    review = start(photos)
+    assert "broken.jpg" in review.photo("broken.jpg")["error"] and "broken.jpg" not in review.view("open")
+    assert "a.png.xmp" in review.decide("a.png", {"dog": "accepted"})["errors"][0]
+    assert (photos / "a.png.xmp").read_bytes() == b"<x:xmpmeta"
+    assert review.decide("caf?.png", {"sea": "accepted"})["errors"] == []
+    assert review.learn()["title"] == "Learned"
+
+
+@pytest.mark.parametrize("tag", ["", " | ", "x" * 201, "bell\x07", "d2ia|dog", "\ud800"])
+def test_a_tag_that_cannot_be_kept_is_refused(review, photos, tag):
+    assert len(review.decide("a.png", {tag: "accepted"})["errors"]) == 1
+    assert not list(photos.glob("*.xmp"))
+
+
+@pytest.mark.parametrize("body", [[], {}, {"changes": [{"photo": 1}]}, {"changes": ["dog"]}])
+def test_a_malformed_request_is_refused(review, body):
+    assert review.client.post("/api/decisions", json=body).status_code == 400
+
+
+@pytest.mark.parametrize(
+    "headers",
+    [
+        {"Host": "photos.example"},
+        {"Host": "localhost.example:8642", "Origin": "http://localhost.example:8642"},
+        {"Origin": "http://photos.example"},
+        {"Origin": "http://localhost:3000"},
+        {"Origin": "null"},
+        {"Sec-Fetch-Site": "cross-site"},
+        {"Sec-Fetch-Site": "same-site"},
+    ],
+)
+def test_other_sites_are_refused(review, photos, headers):
+    change = {"photo": review.ids["a.png"], "tag": "dog", "verdict": "accepted"}
+    paths = ["/", "/api/status", f"/photos/{review.ids['a.png']}/small", "/static/review.js"]
+    answers = [review.client.get(path, headers=headers) for path in paths]
+    answers.append(review.client.post("/api/decisions", json={"changes": [change]}, headers=headers))
+    assert {answer.status_code for answer in answers} <= {400, 403} and not list(photos.glob("*.xmp"))
+
+
+def test_nothing_outside_the_folder_is_served(photos, start, tmp_path):
+    outside = draw_photos(tmp_path / "photos-private")
+    (photos / "link.png").symlink_to(outside / "a.png")
+    (photos / "linked").symlink_to(outside)
+    review = start(photos)
+    assert sorted(review.ids) == ["a.png", "b.png", "c.png", "trip/d.png"]
+    address = f"/photos/{review.ids['c.png']}/small"
+    assert Image.open(io.BytesIO(review.client.get(address).data)).getpixel((9, 9))[2] > 200
+    (photos / "c.png").unlink()
+    (photos / "c.png").symlink_to(outside / "c.png")
+    for path in (address, "/photos/..%2Fphotos-private%2Fa.png/small", "/static/../app.py"):
+        assert review.client.get(path).status_code in (400, 404)
+
+
+def test_a_decision_survives_a_kill(photos):
+    command = [sys.executable, "-m", "tests.review.stand_in", photos]
+    with subprocess.Popen(
+        command, stdout=subprocess.PIPE, text=True, cwd=Path(__file__).parents[2]
+    ) as server:
+        try:
+            address = server.stdout.readline().strip()
+            assert address.startswith("http://127.0.0.1:")
+            direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+            first = json.load(direct.open(f"{address}api/view?view=all"))["ids"][0]
+            body = json.dumps({"changes": [{"photo": first, "tag": "dog", "verdict": "accepted"}]}).encode()
+            direct.open(
+                urllib.request.Request(f"{address}api/decisions", body, {"Content-Type": "application/json"})
+            )
+        finally:
+            server.kill()
+    assert read_decisions(photos / "a.png").accepted == ("dog",)
+
+
+def test_the_command_refuses_bad_arguments_at_once(refused, photos, tmp_path):
+    (tmp_path / "empty").mkdir()
+    assert "one folder" in refused("review")
+    assert "no such folder" in refused("review", "nowhere")
+    assert "no photos" in refused("review", "empty")
+    assert "no such file" in refused("review", photos, "--model=missing.keras")
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        assert "choose another" in refused("review", photos, f"--port={taken.getsockname()[1]}")

@@ -1,0 +1,36 @@
+"""The page with a real tagger, on a backbone with random weights."""
+
+import d2ia_tf
+from d2ia_tf.review.model import ModelSuggester
+from tests.drawn_library import draw_library
+
+
+def test_learning_from_decisions_refreshes_the_suggestions(tmp_path, start, tiny_siglip):
+    draw_library(tmp_path, keyworded=False)
+    (tmp_path / "broken.jpg").write_bytes(b"no photo")
+    words = d2ia_tf.tagger_from_words(["Toys|kite", "cherry"], backbone=tiny_siglip)
+    review = start(tmp_path, lambda: ModelSuggester(words, None))
+    assert "nothing to learn from" in review.learn()["summary"]
+    for number in range(15):
+        review.decide(f"{number:02}.jpg", {"Fruit|Cherry": "rejected" if number % 3 else "accepted"})
+    assert {row["tag"]: row["verdict"] for row in review.learn()["tags"]}["Fruit|Cherry"] == "trusted"
+    assert sorted(review.view("tag", "Fruit|Cherry")) == [
+        *(f"{n}.jpg" for n in range(15, 36, 3)),
+        "new-0.jpg",
+    ]
+    assert len(review.view("phrase", "a red thing")) == 39
+
+
+def test_a_learned_model_keeps_its_lessons_in_a_new_folder_and_is_not_tested_on_its_own(
+    tmp_path, start, tiny_siglip
+):
+    draw_library(tmp_path / "old")
+    learned = d2ia_tf.learn(tmp_path / "old", exclude=["Sea"], backbone=tiny_siglip)
+    again = start(tmp_path / "old", lambda: ModelSuggester(learned, None)).learn()
+    account = learned.about["account"]["tags"]
+    assert {row["tag"]: row for row in again["tags"]} == {row["tag"]: row for row in account}
+
+    draw_library(tmp_path / "new", keyworded=False)
+    review = start(tmp_path / "new", lambda: ModelSuggester(learned, None))
+    review.decide("new-2.jpg", {"Wave": "accepted"})
+    assert review.learn()["title"] == "Learned" and "Fruit|Lime" in review.tags("new-1.jpg")
