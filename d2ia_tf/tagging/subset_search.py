@@ -45,20 +45,24 @@ def search_subsets(candidates: Candidates, rule: Rule, k: int, subsets: int, div
     return tf.while_loop(lambda index, _: index < subsets, add_subset, (0, none_yet))[1] > 0
 
 
-def new_content(candidates: Candidates, earlier: tf.Tensor, diversity: tf.Tensor) -> Worth:
+def new_content(
+    candidates: Candidates, earlier: tf.Tensor, diversity: tf.Tensor, rewords: bool = False
+) -> Worth:
     """Each subset brings a tag that no earlier one has or implies, and holds no earlier one whole.
 
     A subset is worth its own F1, in which a tag loses the share `diversity` of its score each time that it
     has been shown. A new tag raises the first subset's F1 if it scores half of that F1: this is the bar
-    that it must pass at a diversity of 0, and the bar falls to nothing at 1.
+    that it must pass at a diversity of 0, and the bar falls to nothing at 1. A tag that a shown one
+    implies is left out or, if the rule `rewords`, may stand beside a new one.
     """
     score, paths, true_paths = candidates.score, candidates.paths, candidates.true_paths[:, None]
     times_shown = tf.reduce_sum(earlier, axis=1)
     first_score, first_paths = (tf.reduce_sum(earlier[:, 0] * each, 1, True) for each in (score, paths))
     bar = (1 - diversity) ** 2 * first_score / (first_paths + true_paths)
     implied = tf.matmul(times_shown[:, None], candidates.implies)[:, 0] > 0
-    is_new = ~implied & (score >= bar * paths)
-    allowed = (is_new | (times_shown > 0))[:, None]
+    passes = score >= bar * paths
+    is_new = passes & ~implied
+    allowed = ((passes if rewords else is_new) | (times_shown > 0))[:, None]
     fading_score = score * (1 - diversity) ** times_shown
     sizes = tf.maximum(tf.reduce_sum(earlier, axis=2), 1)[:, None, :, None]
 

@@ -9,6 +9,8 @@ import tensorflow as tf
 from d2ia_tf.tagging.scorer import Scorer
 from d2ia_tf.tagging.word_reference import Reference
 
+_LEAST_SHARE = 1e-5
+
 
 @keras.saving.register_keras_serializable(package="d2ia_tf")
 class WordScorer(Scorer):
@@ -33,15 +35,39 @@ class WordScorer(Scorer):
         return scorer
 
     def call(self, features: tf.Tensor) -> tf.Tensor:
-        return self.slope * self.evidence(features) + self.bias
+        return self.logits(self.z_scores(features))
 
-    def evidence(self, features: tf.Tensor) -> tf.Tensor:
+    def z_scores(self, features: tf.Tensor) -> tf.Tensor:
+        """[images, regions, tags]."""
         regions = tf.reshape(features, [-1, self.width])
         variances = tf.reduce_sum(tf.square(tf.matmul(regions, self.spread)), axis=1, keepdims=True)
         z_scores = tf.matmul(regions * tf.math.rsqrt(variances + 1e-12), self.directions)
-        z_scores = tf.reshape(z_scores, [-1, features.shape[-1] // self.width, self.tag_count])
-        return z_scores[:, 0] + tf.reduce_max(z_scores, axis=1)
+        return tf.reshape(z_scores, [-1, features.shape[-1] // self.width, self.tag_count])
+
+    def logits(self, z_scores: tf.Tensor) -> tf.Tensor:
+        return self.slope * (z_scores[:, 0] + tf.reduce_max(z_scores, axis=1)) + self.bias
 
     def get_config(self) -> dict[str, Any]:
         names = ("tag_count", "width", "axes", "slope")
         return super().get_config() | {name: getattr(self, name) for name in names}
+
+
+@keras.saving.register_keras_serializable(package="d2ia_tf")
+class NamingScorer(WordScorer):
+    """For a vocabulary that has a word for nearly everything: the logit that people would name each tag.
+
+    The words compete to name each region, and start from a `preference`. A tag's logit gains the log of the
+    share of the regions that it wins, so `dog` beats `retriever`, and a subject beats a detail.
+    """
+
+    def __init__(self, tag_count: int, *sizes: Any, sharpness: float, **kwargs: Any) -> None:
+        super().__init__(tag_count, *sizes, **kwargs)
+        self.sharpness = sharpness
+        self.preference = self.add_weight((tag_count,), "zeros", trainable=False, name="preference")
+
+    def logits(self, z_scores: tf.Tensor) -> tf.Tensor:
+        shares = tf.reduce_mean(tf.nn.softmax(self.sharpness * z_scores + self.preference), axis=1)
+        return super().logits(z_scores) + tf.math.log(shares + _LEAST_SHARE)
+
+    def get_config(self) -> dict[str, Any]:
+        return super().get_config() | {"sharpness": self.sharpness}

@@ -1,5 +1,6 @@
 """The selector of the taggers that work from words."""
 
+import functools
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -8,10 +9,10 @@ import numpy as np
 import tensorflow as tf
 from scipy import sparse
 
-from d2ia_tf.semantics.hierarchy import LAYER_DECAY, incidence
+from d2ia_tf.semantics.hierarchy import incidence
 from d2ia_tf.semantics.vocabulary import Vocabulary
 from d2ia_tf.tagging.best_subsets import BestSubsets, among
-from d2ia_tf.tagging.subset_search import Candidates
+from d2ia_tf.tagging.subset_search import Candidates, Rule, new_content
 
 
 @keras.saving.register_keras_serializable(package="d2ia_tf")
@@ -19,10 +20,11 @@ class WordSubsets(BestSubsets):
     """Needs only a scorer's probabilities, and chooses no tag whose probability is below `floor`.
 
     `alike` are pairs of tags that say the same, and are kept apart as synonyms are; unlike synonyms they do
-    not chain. With `specific`, a tag gives way to its descendants as far as they apply, as semantic F1 asks.
+    not chain. A tag gives way to its likeliest descendant, by `deference` times that one's probability.
+    With `rewords`, a later subset may also hold a broader word for something shown: `child` after `boy`.
     """
 
-    saved_arguments = ("diversity", "hidden", "floor", "alike", "specific")
+    saved_arguments = ("diversity", "hidden", "floor", "alike", "deference", "rewords")
     fewest_candidates = 24
 
     def __init__(
@@ -32,16 +34,21 @@ class WordSubsets(BestSubsets):
         hidden: Iterable[int] = (),
         floor: float = 0.15,
         alike: Iterable[Sequence[int]] = (),
-        specific: bool = True,
+        deference: float = 0.7,
+        rewords: bool = False,
         **kwargs: Any,
     ) -> None:
         super().__init__(vocabulary, diversity, hidden, **kwargs)
-        self.floor, self.specific = floor, specific
+        self.floor, self.deference, self.rewords = floor, deference, rewords
         self._alike = np.array(list(alike), np.int32).reshape(-1, 2)  # Keras would track each pair of a list
 
     @property
     def alike(self) -> list[list[int]]:
         return self._alike.tolist()
+
+    @property
+    def rule(self) -> Rule:
+        return functools.partial(new_content, rewords=self.rewords)
 
     def candidates(
         self, scorer: Any, features: tf.Tensor, size: int, banned: tf.Tensor | None
@@ -51,18 +58,11 @@ class WordSubsets(BestSubsets):
         score = tf.gather(probabilities, tags, batch_dims=1)
         usable &= score >= self.floor
         score *= tf.cast(usable, tf.float32)
-        if self.specific:
-            score = self._path_scores(tags, score)
+        below = tf.reduce_max(score[:, :, None] * among(tags, self.vocabulary.ancestor_table), axis=1)
+        score -= self.deference * tf.minimum(score, below)
         true_paths = tf.maximum(tf.reduce_sum(score, axis=1), 1)
         implies = among(tags, self.vocabulary.implications + self._alike_table())
         return tags, Candidates(score, tf.ones_like(score), true_paths, implies, usable)
-
-    def _path_scores(self, tags: tf.Tensor, probabilities: tf.Tensor) -> tf.Tensor:
-        """A tag scores 1 where no descendant of it applies, and its weight on their path where one does."""
-        descendants = np.maximum(self.vocabulary.ancestor_table.sum(axis=0), 1)
-        weights = tf.gather((LAYER_DECAY / descendants).astype(np.float32), tags)
-        below = tf.reduce_max(probabilities[:, :, None] * among(tags, self.vocabulary.ancestor_table), axis=1)
-        return probabilities - (1 - weights) * tf.minimum(probabilities, below)
 
     def _alike_table(self) -> sparse.csr_array:
         pairs = incidence(self.alike, len(self.vocabulary))

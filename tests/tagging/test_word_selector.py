@@ -22,10 +22,16 @@ def test_nothing_below_the_floor_is_chosen():
     assert subsets([0.9, 0, 0.1, 0, 0], floor=0.2, diversity=1) == [{"dog"}]
 
 
-def test_a_parent_gives_way_to_a_likely_child_only_where_tags_should_be_specific():
+def test_a_parent_gives_way_to_a_likely_child_by_its_deference():
     assert subsets([0.9, 0.85, 0, 0, 0]) == [{"puppy"}]
-    assert subsets([0.9, 0.85, 0, 0, 0], specific=False) == [{"dog"}, {"puppy"}]
+    assert subsets([0.9, 0.85, 0, 0, 0], deference=0) == [{"dog"}, {"puppy"}]
     assert subsets([0.9, 0.3, 0, 0, 0])[0] == {"dog"}
+
+
+def test_a_broader_word_returns_only_as_a_rewording_beside_a_new_tag():
+    chances, settings = [0.6, 0.9, 0.8, 0, 0.5], {"k": 2, "deference": 0, "diversity": 1}
+    assert "dog" not in set().union(*subsets(chances, **settings))
+    assert subsets(chances, rewords=True, **settings) == [{"puppy", "sofa"}, {"dog", "car"}]
 
 
 def test_of_two_alike_words_only_the_likelier_is_shown():
