@@ -104,3 +104,23 @@ def test_a_run_that_began_without_the_offset_goes_on_without_it(d2ia, refused):
     assert d2ia(*command, "--out=out").status == 0
     assert Tagger.load("out/model.keras").scorer.get_weights()[-1] == pytest.approx(0, abs=0.05)
     assert not Path("out/control.keras").exists()
+
+
+def test_with_folds_an_image_is_scored_by_a_start_that_never_saw_it(d2ia, demo, monkeypatch):
+    seen, fit = {}, Run.fit
+
+    def spying(run, phase, model, rows, **options):
+        progress = fit(run, phase, model, rows, **options)
+        seen[phase] = rows, model, options.get("targets")
+        return progress
+
+    monkeypatch.setattr(Run, "fit", spying)
+    start = ["steps=2", "learning_rates=1", "weight_decays=0.001", "spare_candidates=3"]
+    flags = sets(*(f"dia-tuned.{each}" for each in start), "optimizers=adam", "rate_factors=1", "folds=2")
+    flags += sets("pretrain_epochs=0", "epochs=0", "control=false", "bias_scale=0", "bias_offset=0")
+    assert d2ia("train", "--dataset=demo", "--method=d2ia-tuned", "--k=1", *flags, "--out=out").status == 0
+    (trained_on, fold, _), (rows, gan, targets) = seen["fold-1"], seen["fine-tuning"]
+    unseen = np.setdiff1d(rows, trained_on)
+    logits = gan.generator(demo.features[unseen]) + targets(unseen)["logit_shifts"]
+    assert len(unseen) == len(rows) // 2
+    np.testing.assert_allclose(logits, fold(demo.features[unseen]), atol=1e-4)

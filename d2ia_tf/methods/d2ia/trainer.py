@@ -9,7 +9,6 @@ from typing import NamedTuple
 import keras
 import numpy as np
 
-from d2ia_tf.limits import MAX_CANDIDATES
 from d2ia_tf.methods.d2ia.discriminator import Discriminator
 from d2ia_tf.methods.d2ia.examples import gan_targets
 from d2ia_tf.methods.d2ia.gan import Gan
@@ -127,7 +126,8 @@ class GanTrainer:
             k=run.k,
             beta=recipe.beta,
             draws=recipe.training_draws,
-            candidates=recipe.candidates or min(run.k + self._selector.spare_candidates, MAX_CANDIDATES),
+            candidates=recipe.candidates
+            or None,  # not the start's: fewer than k + 3 leave less to learn from
             weight_decay=recipe.weight_decay,
             batch_mean=batch_mean,
             seed=seed,
