@@ -113,7 +113,7 @@ def test_names_and_tags_stay_text(tmp_path, start, visit, awkward_names):
     expect(page.locator(".chip.accepted bdi")).to_have_text(tags)
     press(page, "l")
     expect(page.locator("td:first-child")).to_have_text(tags)
-    assert page.locator("img").count() == 2  # the icon and the photo
+    expect(page.locator("img")).to_have_count(2)  # the icon and the photo
 
 
 def test_a_decision_that_cannot_be_saved_is_shown_as_not_made(review, visit, photos):
