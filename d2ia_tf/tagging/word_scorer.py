@@ -57,17 +57,21 @@ class NamingScorer(WordScorer):
     """For a vocabulary that has a word for nearly everything: the logit that people would name each tag.
 
     The words compete to name each region, and start from a `preference`. A tag's logit gains the log of the
-    share of the regions that it wins, so `dog` beats `retriever`, and a subject beats a detail.
+    share of the `attention` that it wins, so `dog` beats `retriever`, and a subject beats a detail.
     """
 
-    def __init__(self, tag_count: int, *sizes: Any, sharpness: float, **kwargs: Any) -> None:
-        super().__init__(tag_count, *sizes, **kwargs)
-        self.sharpness = sharpness
+    def __init__(
+        self, tag_count: int, *arguments: Any, regions: int, sharpness: float, **kwargs: Any
+    ) -> None:
+        super().__init__(tag_count, *arguments, **kwargs)
+        self.regions, self.sharpness = regions, sharpness
         self.preference = self.add_weight((tag_count,), "zeros", trainable=False, name="preference")
+        self.attention = self.add_weight((regions, 1), "zeros", trainable=False, name="attention")
 
     def logits(self, z_scores: tf.Tensor) -> tf.Tensor:
-        shares = tf.reduce_mean(tf.nn.softmax(self.sharpness * z_scores + self.preference), axis=1)
+        names = tf.nn.softmax(self.sharpness * z_scores + self.preference)
+        shares = tf.reduce_sum(self.attention * names, axis=1)
         return super().logits(z_scores) + tf.math.log(shares + _LEAST_SHARE)
 
     def get_config(self) -> dict[str, Any]:
-        return super().get_config() | {"sharpness": self.sharpness}
+        return super().get_config() | {"regions": self.regions, "sharpness": self.sharpness}

@@ -9,6 +9,7 @@ from d2ia_tf.semantics.vectors import unit_rows
 from scripts.everyday.words import CHOICES, listed
 
 _NOUN_SHARE = 0.05
+_ADDED_USES = 12  # or a subject that COCO lacks, such as a reindeer, loses to its background
 _NOISE = 2e-3
 _UNSEEN = 2e-4
 
@@ -29,7 +30,7 @@ class Usage:
 
     def log_counts(self) -> np.ndarray:
         shares = np.where(np.isin(self.tags, listed(CHOICES["mostly_not_nouns"])), _NOUN_SHARE, 1)
-        return np.log(shares * self.said.sum(axis=0) + 4)
+        return np.log(shares * self.said.sum(axis=0) + _ADDED_USES)
 
     def log_repeats(self) -> np.ndarray:
         """How likely a second person is to use a word that one has used: 0.9 for dog, 0.2 for shirt."""
