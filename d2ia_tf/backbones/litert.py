@@ -5,7 +5,7 @@ import hashlib
 import importlib
 import json
 import os
-import threading
+import queue
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -35,26 +35,43 @@ def is_preferred() -> bool:
     return os.access(folder, os.W_OK) and not _has_gpu()
 
 
+def core_count() -> int:
+    with suppress(KeyError, ValueError):
+        return max(1, int(os.environ["OMP_NUM_THREADS"]))
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(cores or 1, _MOST_THREADS)
+
+
 def source_digest(files: Iterable[Path]) -> str:
     """Of the code that defines a graph, so that an upgrade or an edit never meets an old conversion."""
     return hashlib.sha256(b"\0".join(file.read_bytes() for file in sorted(files))).hexdigest()
 
 
 class Runner:
-    """A converted graph. Threads take turns, as each call already uses every core."""
+    """A converted graph that up to `lanes` threads run side by side, each on its share of the cores."""
 
-    def __init__(self, path: Path) -> None:
-        from ai_edge_litert.interpreter import Interpreter
-
-        with without_stderr():
-            self._interpreter = Interpreter(str(path), num_threads=_thread_count())
-            self._interpreter.allocate_tensors()
-            self._signature = self._interpreter.get_signature_runner()
-        self._turn = threading.Lock()
+    def __init__(self, path: Path, lanes: int = 1) -> None:
+        self._path, self._threads = path, max(1, core_count() // lanes)
+        self._idle: queue.LifoQueue[Any] = queue.LifoQueue()
+        with without_stderr():  # LiteRT announces its first interpreter.
+            first = self._load()
+        for lane in [*[None] * (lanes - 1), first]:  # The others load when they are first needed.
+            self._idle.put(lane)
 
     def __call__(self, **inputs: np.ndarray) -> dict[str, np.ndarray]:
-        with self._turn:
-            return self._signature(**inputs)
+        lane = self._idle.get()
+        try:
+            lane = lane or self._load()
+            return lane(**inputs)
+        finally:
+            self._idle.put(lane)
+
+    def _load(self) -> Any:
+        from ai_edge_litert.interpreter import Interpreter
+
+        interpreter = Interpreter(str(self._path), num_threads=self._threads)
+        interpreter.allocate_tensors()
+        return interpreter.get_signature_runner()
 
 
 class Converted:
@@ -78,7 +95,8 @@ class Converted:
                 return json.loads(text)
         return None
 
-    def runner(self, convert: Callable[[], bytes], note: dict[str, Any] | None = None) -> Runner:
+    def path(self, convert: Callable[[], bytes], note: dict[str, Any] | None = None) -> Path:
+        """The graph's file, which `convert` makes if need be."""
         if self.note() is None:
             from filelock import FileLock
 
@@ -86,7 +104,7 @@ class Converted:
             with FileLock(self._graph.with_name(f"{self._kind}.lock")):
                 if self.note() is None:
                     self._store(convert(), json.dumps(note or {}))
-        return Runner(self._graph)
+        return self._graph
 
     def _store(self, graph: bytes, text: str) -> None:
         with whole_file(self._graph) as draft:
@@ -108,10 +126,3 @@ def _has_gpu() -> bool:
         return False
     with without_stderr():
         return bool(importlib.import_module("tensorflow").config.list_physical_devices("GPU"))
-
-
-def _thread_count() -> int:
-    with suppress(KeyError, ValueError):
-        return max(1, int(os.environ["OMP_NUM_THREADS"]))
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min(cores or 1, _MOST_THREADS)

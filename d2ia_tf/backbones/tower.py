@@ -62,7 +62,7 @@ class Tower:
         source = litert.source_digest(Path(inspect.getfile(backbone.__class__)).parent.glob("*.py"))
         key = [source, backbone.checksum, backbone.pretrained.config, backbone.size, self._engine]
         try:
-            runner = litert.Converted("tower", key, _KEPT_CONVERSIONS).runner(self._convert)
+            runner = litert.Runner(litert.Converted("tower", key, _KEPT_CONVERSIONS).path(self._convert))
         except litert.ConversionError as error:
             if self._engine == "int8":
                 raise InputError(f"{backbone.name}: cannot be converted to int8 ({error})") from error

@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from d2ia_tf.tagging.tagger import Tagger
 
 _KEPT_CONVERSIONS = 40
+_MOST_LANES = 4
 _log = logging.getLogger(__name__)
 
 
@@ -108,6 +109,8 @@ class _ConvertedTagger:
 
     def __init__(self, outline: Outline, converted: litert.Converted, tagger: Callable[[], "Tagger"]) -> None:
         self.outline, self._converted, self._tagger = outline, converted, tagger
+        # Much of a selector is small steps, which only whole batches side by side can spread over cores.
+        self.lanes = min(litert.core_count(), _MOST_LANES)
         self._run: Callable[..., dict[str, np.ndarray]] | None = None
 
     def answer(self, features: np.ndarray, banned: np.ndarray, request: Request) -> dict[str, np.ndarray]:
@@ -118,7 +121,7 @@ class _ConvertedTagger:
         source = self.outline.feature_source
         note: dict[str, Any] = vars(self.outline) | {"feature_source": source and source.to_config()}
         try:
-            return self._converted.runner(lambda: self._convert(request), note)
+            return litert.Runner(self._converted.path(lambda: self._convert(request), note), self.lanes)
         except litert.ConversionError as error:
             _log.warning("This model runs in TensorFlow, as LiteRT cannot run it (%s).", error)
             return functools.partial(self._tagger().answer, request=request)

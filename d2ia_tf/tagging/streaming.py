@@ -2,7 +2,9 @@
 
 import itertools
 import os
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
@@ -20,6 +22,7 @@ OnError = Callable[[InputError], None]
 
 class Model(Protocol):
     tower_engine: Engine | None  # None for the backbone's own
+    lanes: int  # how many batches to answer side by side
 
     @property
     def outline(self) -> Outline: ...
@@ -89,15 +92,29 @@ def _without_keywords(photos: Iterable[Path], on_error: OnError) -> Iterator[Pat
 
 
 def _records(model: Model, outline: Outline, rows: Iterator[_Row], request: Request) -> Iterator[Record]:
-    while batch := list(itertools.islice(rows, outline.batch)):
+    def records_of(batch: list[_Row]) -> list[Record]:
         features = np.zeros((outline.batch, outline.feature_count), np.float32)
         banned = np.zeros((outline.batch, len(outline.tags)), bool)
         for place, row in enumerate(batch):
             features[place], banned[place] = row.features, row.banned
         answer = model.answer(features, banned, request)
-        for row, scores, found in zip(batch, answer["scores"], answer["found"], strict=False):
-            subsets = found.tolist() if request.decision is None else [np.flatnonzero(found)]
-            yield request.record(row.image, subsets, scores, row.banned, outline)
+        found = answer["found"]
+        subsets = found.tolist() if request.decision is None else [[np.flatnonzero(row)] for row in found]
+        answers = zip(batch, subsets, answer["scores"], strict=False)
+        return [request.record(row.image, tags, scores, row.banned, outline) for row, tags, scores in answers]
+
+    batches: Iterator[list[_Row]] = iter(lambda: list(itertools.islice(rows, outline.batch)), [])
+    # The first batch may load or convert the model, which this thread does so that it can be interrupted.
+    for batch in itertools.islice(batches, None if model.lanes == 1 else 1):
+        yield from records_of(batch)
+    with ThreadPoolExecutor(model.lanes, thread_name_prefix="tag") as pool:
+        pending: deque[Future[list[Record]]] = deque()
+        for batch in batches:
+            pending.append(pool.submit(records_of, batch))
+            while pending and (pending[0].done() or len(pending) > model.lanes):
+                yield from pending.popleft().result()
+        for future in pending:
+            yield from future.result()
 
 
 def _raise(error: InputError) -> None:

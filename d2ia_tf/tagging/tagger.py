@@ -37,6 +37,7 @@ class Tagger(keras.Model):
     """
 
     tower_engine: Engine | None = None
+    lanes = 1
 
     def __init__(
         self,

@@ -30,13 +30,16 @@ def assert_alike(found, expected):
 
 
 def test_a_used_model_tags_new_photos_without_tensorflow_until_it_changes(
-    d2ia, photo_tagger, photos, tmp_path
+    d2ia, photo_tagger, photos, tmp_path, monkeypatch
 ):
+    monkeypatch.setenv("OMP_NUM_THREADS", "2")  # batches side by side
+    for number in range(9):
+        Image.new("RGB", (9, 9), (28 * number, 0, 99)).save(tmp_path / "photos" / f"plain-{number}.png")
     photo_tagger.save(model := tmp_path / "model.keras")
     command = ["tag", tmp_path / "photos", f"--model={model}", "--format=jsonl"]
     first = d2ia(*command)
     assert "Converting the model" in first.err
-    assert_alike(records(first.out), photo_tagger.tag(photos))
+    assert_alike(records(first.out), photo_tagger.tag(tmp_path / "photos"))
 
     Image.new("RGB", (80, 60), "teal").save(tmp_path / "photos" / "new.png")
     found = without_tensorflow(*command, "--exclude=cat", "--min-score=0.2")
@@ -65,14 +68,15 @@ def test_flags_that_contradict_are_refused(refused, photos):
 
 def test_a_damaged_conversion_is_made_again_and_old_ones_go(tmp_path, monkeypatch):
     monkeypatch.setenv("D2IA_CACHE", str(tmp_path))
-    monkeypatch.setattr("d2ia_tf.backbones.litert.Runner", Path.read_bytes)
     converted = Converted("kind", "key", keep=2)
-    assert converted.runner(lambda: b"first", {"tags": ["cat"]}) == b"first"
-    assert converted.runner(lambda: b"second") == b"first" and converted.note() == {"tags": ["cat"]}
+    assert converted.path(lambda: b"first", {"tags": ["cat"]}).read_bytes() == b"first"
+    assert converted.path(lambda: b"second").read_bytes() == b"first" and converted.note() == {
+        "tags": ["cat"]
+    }
     for suffix, old, new in ((".json", b"cat", b"bat"), (".tflite", b"again", b"\0")):
         (path,) = tmp_path.glob(f"converted/*{suffix}")
         path.write_bytes(path.read_bytes().replace(old, new))
-        assert converted.note() is None and converted.runner(lambda: b"again") == b"again"
+        assert converted.note() is None and converted.path(lambda: b"again").read_bytes() == b"again"
     for key in range(3):
-        Converted("kind", key, keep=2).runner(lambda: b"other")
+        Converted("kind", key, keep=2).path(lambda: b"other")
     assert len(list(tmp_path.glob("converted/*.tflite"))) == 2
