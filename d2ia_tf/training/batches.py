@@ -48,6 +48,8 @@ class Batches:
         signature = tf.nest.map_structure(
             lambda array: tf.TensorSpec(array.shape, array.dtype), next(self.from_step(step))
         )
-        return tf.data.Dataset.from_generator(
-            lambda: self.from_step(step), output_signature=signature
-        ).prefetch(2)
+        batches = tf.data.Dataset.from_generator(lambda: self.from_step(step), output_signature=signature)
+        options = tf.data.Options()
+        # There is nothing to tune, and `fit` would end by waiting up to a minute for the tuner's thread.
+        options.autotune.enabled = False
+        return batches.prefetch(2).with_options(options)

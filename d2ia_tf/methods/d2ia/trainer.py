@@ -19,6 +19,7 @@ from d2ia_tf.tagging.tagger import Tagger
 from d2ia_tf.training.run import Run, sampling_selector
 
 CONTROL_REWARD = math.log(2)  # Eq. 7 for a discriminator that cannot tell true subsets from generated ones
+_FEWEST_SPARE = 3  # candidates beyond k in training; fewer leave less to learn from
 _WORTH_COMPILING = 200_000  # images sampled; below this the plain graph has finished first
 _log = logging.getLogger(__name__)
 
@@ -126,8 +127,7 @@ class GanTrainer:
             k=run.k,
             beta=recipe.beta,
             draws=recipe.training_draws,
-            candidates=recipe.candidates
-            or None,  # not the start's: fewer than k + 3 leave less to learn from
+            candidates=recipe.candidates or run.k + max(self._selector.spare_candidates, _FEWEST_SPARE),
             weight_decay=recipe.weight_decay,
             batch_mean=batch_mean,
             seed=seed,
