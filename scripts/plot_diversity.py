@@ -15,7 +15,7 @@ from d2ia_tf.data.dataset import Dataset
 from d2ia_tf.tagging.tagger import Tagger
 from d2ia_tf.training.evaluation import evaluate
 
-SETTINGS = (0, 0.3, 0.4, 0.5, 0.6, 0.8, 1)
+SETTINGS = (0, 0.15, 0.3, 0.5, 0.7, 1)
 OTHERS = {"dia": "s", "dia-tuned": "^", "d2ia": "v"}
 AXES = {
     "diversity": "mean Jaccard distance between the subsets",

@@ -40,10 +40,10 @@ class Words:
         """For each photo, the tags that each of its captions names."""
         photos = defaultdict(list)
         for entry in json.loads((folder / "coco_captions_val2017.json").read_bytes())["annotations"]:
-            photos[entry["image_id"]].append(set(self._named_in(entry["caption"])))
+            photos[entry["image_id"]].append(set(self.named_in(entry["caption"])))
         return list(photos.values())
 
-    def _named_in(self, caption: str) -> Iterator[str]:
+    def named_in(self, caption: str) -> Iterator[str]:
         """Takes the longest name at each place, so that a hot dog is no dog."""
         words = re.findall("[a-z]+(?:-[a-z]+)*", caption.lower())
         start = 0

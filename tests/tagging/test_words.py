@@ -59,8 +59,10 @@ def test_bad_words_are_refused_before_a_backbone_is_needed(words):
         tagger_from_words(words, backbone="no/such")
 
 
-def test_real_photos_get_their_words_in_any_language_and_no_others(siglip2, no_wordnet):
+def test_real_photos_get_their_own_words_in_any_language_and_from_everyday(siglip2, no_wordnet):
     tagger = tagger_from_words("Katze,Hund,Flugzeug,Baum", backbone=siglip2)
     cat, pavilion = tagger.tag([IMAGES / "cat.jpg", IMAGES / "pavilion.jpg"], exclude=["Baum"])
     assert cat["subsets"][0][0] == "Katze" and cat["scores"]["Katze"] > 0.5
     assert "Flugzeug" not in cat["ensemble"] and pavilion["subsets"] == []
+    cat, pavilion = Tagger.load("everyday").tag([IMAGES / "cat.jpg", IMAGES / "pavilion.jpg"])
+    assert (cat["subsets"][0][0], pavilion["subsets"][0][0]) == ("cat", "pagoda")
