@@ -102,6 +102,8 @@ def _refuse_other_sites() -> None:
 def _add_headers(response: flask.Response) -> flask.Response:
     response.headers.update(_HEADERS)
     response.headers.setdefault("Cache-Control", "no-store")
+    if flask.request.path.endswith(".js"):  # Windows's registry may give a type that browsers refuse to run.
+        response.mimetype = "text/javascript"
     return response
 
 

@@ -7,52 +7,54 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import tensorflow as tf
 
 from d2ia_tf.backbones.feature_source import FeatureSource
+from d2ia_tf.dpp.compiling import compiled
 from d2ia_tf.errors import InputError
 from d2ia_tf.files import PathLike
 from d2ia_tf.methods.learn.account import Account
 from d2ia_tf.methods.learn.examples import Example, tags_of
 from d2ia_tf.methods.learn.learning import has_learned_from, learn_from_photos
 from d2ia_tf.methods.learn.start import Start
+from d2ia_tf.review.remembering import Memory, RememberingScorer
 from d2ia_tf.review.suggester import Suggestions
 from d2ia_tf.semantics.names import is_under
 from d2ia_tf.tagging.records import Request
 from d2ia_tf.tagging.shipped import EVERYDAY
 from d2ia_tf.tagging.tagger import Tagger
+from d2ia_tf.tagging.word_scorer import WordScorer
 
 _TAGS_IN_A_SUBSET = 3  # three such subsets fill the keys 1 to 9
-_BATCH = 16
+_BATCH = 32
 
 
 class ModelSuggester:
     """Suggests the union of the subsets that `tag` would give."""
 
     def __init__(self, model: Tagger | PathLike | None, backbone: PathLike | None) -> None:
-        self._first = self._tagger = model if isinstance(model, Tagger) else Tagger.load(model or EVERYDAY)
-        if self._first.feature_source is None:
+        tagger = model if isinstance(model, Tagger) else Tagger.load(model or EVERYDAY)
+        if (source := tagger.feature_source) is None:
             raise InputError("this model was trained on given features, and cannot tag photos")
-        source = self._first.feature_source
         self._source = replace(source, backbone=os.fspath(backbone)) if backbone else source
-
-    @property
-    def tags(self) -> Sequence[str]:
-        return self._tagger.vocabulary.tags
+        self._memory = Memory(tagger.scorer) if isinstance(tagger.scorer, WordScorer) else None
+        if self._memory:
+            tagger = Tagger(RememberingScorer(self._memory), tagger.selector, tagger.feature_count)
+        self._first = tagger
+        self._use(tagger)
 
     def suggest(self, photos: Sequence[Path]) -> Iterator[Suggestions | InputError]:
-        tagger, found = self._tagger, self._source.features(photos)
-        request, outline = Request(min(_TAGS_IN_A_SUBSET, len(self.tags))), tagger.outline
+        found, outline = self._source.features(photos), self._tagger.outline
+        blank, none_banned = np.zeros(outline.feature_count, np.float32), np.zeros(len(self.tags), bool)
         while rows := [row for _, row in itertools.islice(found, _BATCH)]:
-            blank = np.zeros(tagger.feature_count, np.float32)
-            features = np.stack([blank if isinstance(row, InputError) else row for row in rows])
-            banned = np.zeros((len(rows), len(outline.tags)), bool)
-            answer = tagger.answer(features, banned, request)
+            answer = self._answer(np.stack([blank if isinstance(row, InputError) else row for row in rows]))
             for row, subsets, scores in zip(rows, answer["found"], answer["scores"], strict=True):
                 if isinstance(row, InputError):
                     yield row
                     continue
                 whole = row[: len(row) // self._source.regions].copy() if self._reads_words else None
-                yield Suggestions(request.record("", subsets, scores, banned[0], outline)["scores"], whole)
+                record = self._request.record("", subsets, scores, none_banned, outline)
+                yield Suggestions(record["scores"], whole)
 
     def learn(self, examples: Sequence[Example], progress: Callable[[int, int], None]) -> Account:
         """Always from the first model, so that no decision counts twice."""
@@ -69,13 +71,31 @@ class ModelSuggester:
         own = [tag for tag in tags_of(examples) if not any(is_under(tag, branch) for branch in excluded)]
         start = Start.from_tagger(self._first, source, unlearned=has_learned_from(self._first, examples))
         tagger = learn_from_photos(start.with_own_tags(own), examples, counted)
-        self._tagger, self._source = tagger, source
+        self._source = source
+        self._use(tagger)
         return Account.from_config(tagger.about["account"])
 
     def embed(self, phrase: str) -> np.ndarray:
         if not self._reads_words:
             raise InputError("This model cannot compare photos with words. Learn once (L), and then it can.")
         return self._source.embed_texts([phrase])[0]
+
+    def _use(self, tagger: Tagger) -> None:
+        request = Request(min(_TAGS_IN_A_SUBSET, len(tagger.vocabulary)))
+        self._tagger, self._request, self.tags = tagger, request, tagger.vocabulary.tags
+        self._graph = compiled(
+            lambda features: tagger.answer_graph(features, None, None, request),
+            tf.TensorSpec([None, tagger.feature_count], tf.float32),
+            jit_compile=False,
+        )
+
+    def _answer(self, features: np.ndarray) -> dict[str, np.ndarray]:
+        if self._memory is None:
+            return self._tagger.answer(
+                features, np.zeros((len(features), len(self.tags)), bool), self._request
+            )
+        self._memory.fill(features)
+        return {name: tensor.numpy() for name, tensor in self._graph(features).items()}
 
     @property
     def _reads_words(self) -> bool:

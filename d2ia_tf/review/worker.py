@@ -18,7 +18,7 @@ from d2ia_tf.review.photo import Photo
 from d2ia_tf.review.suggester import Suggester
 
 # New photos take a hundred times as long as cached ones, so a batch's size follows the last one's speed.
-_BATCH_SIZES = (4, 256)
+_BATCH_SIZES = (8, 256)
 _BATCH_SECONDS = 1.5
 _log = logging.getLogger(__name__)
 
@@ -92,7 +92,7 @@ class Worker:
                 self._woken.wait()
 
     def _suggest(self, suggester: Suggester, batch: list[Photo]) -> None:
-        self._activity = f"Looking at the photos: {self._library.waiting_count:,} to go…"
+        self._activity = f"Photos to look at: {self._library.waiting_count:,}"
         self._library.take(batch, list(suggester.suggest([photo.path for photo in batch])))
 
     def _learn(self, suggester: Suggester) -> None:

@@ -94,7 +94,7 @@ def test_the_page_works_before_the_model_and_its_photos_come_first(tmp_path, sta
     assert review.photo("29.png")["waiting"]
     stand_in.may_suggest.set()
     review.until()
-    assert stand_in.seen.index("29.png") <= 4 and len(stand_in.seen) == 30
+    assert stand_in.seen.index("29.png") <= 8 and len(stand_in.seen) == 30
 
 
 def test_a_model_that_fails_is_reported_and_decisions_go_on(photos, start):

@@ -65,7 +65,7 @@ def test_checking_photos_by_keyboard_with_undo_a_reload_and_a_second_tab(review,
     expect(other.locator(".chip.accepted bdi")).to_have_text(["dog", "dog", "seal", "Max 1"])
 
     page.reload()
-    expect(page.locator("#checked")).to_have_text("3 of 4 photos checked")
+    expect(page.locator("#checked")).to_have_text("3 of 4 checked")
     expect(page.locator(".name")).to_have_text(["trip/d.png", "c.png"])
     press(page, "u", "Control+z", "u")
     assert saved(page, photos / "c.png") == (set(), set())
@@ -87,9 +87,11 @@ def test_one_tag_at_a_time_over_pages_then_learning_and_searching(tmp_path, star
         ({"dog"}, set()),
         (set(), set()),
     ]
+    press(page, "Shift+X")
+    assert saved(page, tmp_path / "00.png") == (set(), {"dog"})
 
     press(page, "l")
-    expect(page.locator("#account-summary")).to_contain_text("Learned from 60 photos")
+    expect(page.locator("#account-summary")).to_contain_text("Learned from 62 photos")
     press(page, "Escape")
     expect(page.locator("nav a", has_text="learned")).to_have_text("learned63")
     for text, title in [("woman", "Tagged woman"), ("blue water", "Like “blue water”")]:

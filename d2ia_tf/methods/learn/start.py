@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
@@ -15,7 +15,6 @@ from d2ia_tf.semantics.names import TagSet, path_edges
 from d2ia_tf.semantics.vocabulary import Vocabulary
 from d2ia_tf.tagging.tagger import Tagger
 from d2ia_tf.tagging.word_hierarchy import alike_pairs, vocabulary_among
-from d2ia_tf.tagging.word_scorer import WordScorer
 from d2ia_tf.tagging.word_selector import WordSubsets
 from d2ia_tf.tagging.words import word_scorer
 
@@ -29,7 +28,7 @@ class Start:
 
     vocabulary: Vocabulary
     source: FeatureSource
-    scorers: Sequence[WordScorer | LearnedScorer]
+    scorers: Sequence[Any]  # each gives `tag_count` logits
     columns: Sequence[int]  # each tag's, among those of the `scorers` side by side
     alike: NamePairs = ()
     hidden: Sequence[str] = ()
@@ -44,15 +43,12 @@ class Start:
     def from_tagger(cls, tagger: Tagger, source: FeatureSource, *, unlearned: bool) -> Self:
         """With `unlearned`, a learned tagger gives its own start. Taggers of other kinds give their words."""
         vocabulary, scorer, selector = tagger.vocabulary, tagger.scorer, tagger.selector
-        if not isinstance(scorer, WordScorer | LearnedScorer):
+        if not isinstance(selector, WordSubsets):
             return cls.from_words(vocabulary, source)
-        start = cls(vocabulary, source, [scorer], range(len(vocabulary)))
+        alike, hidden = _named(vocabulary, selector.alike), [vocabulary.tags[tag] for tag in selector.hidden]
         if unlearned and isinstance(scorer, LearnedScorer):
-            start = replace(start, scorers=list(scorer.starts), columns=scorer.columns.tolist())
-        if isinstance(selector, WordSubsets):
-            hidden = [vocabulary.tags[tag] for tag in selector.hidden]
-            start = replace(start, alike=_named(vocabulary, selector.alike), hidden=hidden)
-        return start
+            return cls(vocabulary, source, list(scorer.starts), scorer.columns.tolist(), alike, hidden)
+        return cls(vocabulary, source, [scorer], range(len(vocabulary)), alike, hidden)
 
     def scorer(self, tags: np.ndarray | slice = slice(None)) -> LearnedScorer:
         return LearnedScorer(self.scorers, np.array(self.columns)[tags].tolist(), self.source.embedding_width)

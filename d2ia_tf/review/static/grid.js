@@ -115,7 +115,7 @@ export class Grid {
     document.body.append(Object.assign(byId("adding"), { hidden: true }));
     byId("grid").replaceChildren(...cards.map((card) => card.node));
     byId("grid").classList.toggle("one-tag", Boolean(this.only));
-    byId("accept-page").hidden = !this.only || cards.length === 0;
+    byId("whole-page").hidden = !this.only || cards.length === 0;
     byId("pager").hidden = pages < 2;
     byId("page").textContent = `Page ${this.page + 1} of ${pages}`;
     byId("previous").disabled = this.page === 0;

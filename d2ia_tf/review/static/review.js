@@ -52,9 +52,9 @@ function decideRest(verdict) {
   return grid.move(1);
 }
 
-function acceptPage() {
-  if (!grid.only || !grid.current) return;
-  decide(grid.cards.flatMap((card) => card.open.map((chip) => [card, chip])), "accepted");
+function decidePage(verdict) {
+  if (!grid.current) return;
+  decide(grid.cards.flatMap((card) => card.open.map((chip) => [card, chip])), verdict);
   return grid.turnPage(1);
 }
 
@@ -122,8 +122,8 @@ async function poll() {
 }
 
 const KEYS = {
-  enter: (event) => (event.shiftKey ? acceptPage() : decideRest("accepted")),
-  x: () => decideRest("rejected"),
+  enter: (event) => (event.shiftKey && grid.only ? decidePage : decideRest)("accepted"),
+  x: (event) => (event.shiftKey && grid.only ? decidePage : decideRest)("rejected"),
   a: startAdding,
   u: undo,
   l: learn,
@@ -180,7 +180,8 @@ complete(byId("search"), {
 const BUTTONS = {
   undo,
   learn,
-  "accept-page": acceptPage,
+  "accept-page": () => decidePage("accepted"),
+  "reject-page": () => decidePage("rejected"),
   previous: () => grid.turnPage(-1),
   next: () => grid.turnPage(1),
 };

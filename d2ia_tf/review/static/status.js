@@ -1,9 +1,9 @@
-import { address, byId, counted, element, percent, tagName } from "./elements.js";
+import { address, byId, element, percent, tagName } from "./elements.js";
 
 let drawnTags;
 
 export function showStatus({ photos, checked, activity, tags }) {
-  byId("checked").textContent = `${checked.toLocaleString("en")} of ${counted(photos, "photo")} checked`;
+  byId("checked").textContent = `${checked.toLocaleString("en")} of ${photos.toLocaleString("en")} checked`;
   Object.assign(byId("progress"), { max: photos, value: checked });
   byId("activity").textContent = activity;
   if (JSON.stringify(tags) === drawnTags) return;
