@@ -55,13 +55,12 @@ def run(peer_python: str, new: int, cached: int, calls: int, rounds: int) -> Non
         photos = _Photos(Path(scratch))
         for flags in ([], ["--precision=int8"], [_WORDS]):
             _seconds(_tag(photos.new(1), *flags))  # Each model has now been used once.
-        _one_photo(photos, peer, rounds)
-        first_run = _new_photos(photos, peer, new)
+        first_run = _new_photos(photos, peer, new, start=_one_photo(photos, peer, rounds))
         _cached_photos(photos, cached, first_run)
         _calls(photos, calls)
 
 
-def _one_photo(photos: _Photos, peer: list[str], rounds: int) -> None:
+def _one_photo(photos: _Photos, peer: list[str], rounds: int) -> float:
     def one_round() -> Iterator[float]:
         (photo,) = photos.new(1).iterdir()
         yield _seconds(_tag(photo))
@@ -78,10 +77,15 @@ def _one_photo(photos: _Photos, peer: list[str], rounds: int) -> None:
         f"{theirs / ours:.1f} times faster (target 5)",
     )
     _report("  importing TensorFlow", f"{importing:.2f} s", f"{ours / importing:.2f} of it (target 0.4)")
+    return ours
 
 
-def _new_photos(photos: _Photos, peer: list[str], count: int) -> float:
-    """Gives our seconds a photo. Ours are of the whole command; the peer's are of its bare, loaded tower."""
+def _new_photos(photos: _Photos, peer: list[str], count: int, start: float) -> float:
+    """Gives our seconds a photo: a command's, less the `start` with one photo. The peer's are its tower's."""
+
+    def each(count: int, size: tuple[int, int] = _SMALL, *flags: str) -> float:
+        return (_seconds(_tag(photos.new(count + 1, size), *flags)) - start) / count
+
     share = count // _TURNS
     with subprocess.Popen(
         peer, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
@@ -90,11 +94,11 @@ def _new_photos(photos: _Photos, peer: list[str], count: int) -> float:
         versions = tower.stdout.readline().decode().strip()
         turns = []
         for _ in range(_TURNS):
-            ours = _seconds(_tag(photos.new(share))) / share
+            ours = each(share)
             tower.stdin.write(b"%d\n" % share)
             tower.stdin.flush()
             theirs = float(tower.stdout.readline())
-            turns.append((ours, theirs, _seconds(_tag(photos.new(share), "--precision=int8")) / share))
+            turns.append((ours, theirs, each(share // 2, _SMALL, "--precision=int8")))
     ours, theirs, int8 = map(statistics.mean, zip(*turns, strict=True))
     _report(f"{share * _TURNS} new photos, in {_TURNS} commands", f"{ours * 1e3:.0f} ms a photo")
     _report(
@@ -103,7 +107,7 @@ def _new_photos(photos: _Photos, peer: list[str], count: int) -> float:
         f"{theirs / ours:.2f} times (target 1)",
     )
     _report("  ours in int8", f"{int8 * 1e3:.0f} ms", f"{theirs / int8:.2f} times (target 2, with VNNI)")
-    large = _seconds(_tag(photos.new(share // 2, _CAMERA))) / (share // 2)
+    large = each(share // 2, _CAMERA)
     _report(f"  {share // 2} JPEGs of 24 megapixels", f"{large * 1e3:.0f} ms", f"beside {versions}")
     return ours
 
