@@ -4,6 +4,7 @@ import hashlib
 import logging
 import os
 import sqlite3
+import threading
 import zlib
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
@@ -17,6 +18,8 @@ from d2ia_tf.files import write_text
 
 INT8_STEPS = 127
 _FORM = 2
+# SQLite does not wait for another connection that is turning a new file to the write-ahead log.
+_connecting = threading.Lock()
 _log = logging.getLogger(__name__)
 
 
@@ -59,7 +62,8 @@ def open_cache(name: str, folder: Path | None = None) -> Iterator[Cache]:
     path = Path(folder or cache_folder() / "features") / f"{name}-v{_FORM}.sqlite"
     try:
         try:
-            database, cache = _connect(path)
+            with _connecting:
+                database, cache = _connect(path)
         except (OSError, sqlite3.OperationalError) as error:
             if folder is not None:
                 raise InputError(f"{folder}: cannot hold the feature cache ({error})") from error
