@@ -38,7 +38,8 @@ def test_a_users_own_generator_is_trained_scored_and_saved(demo, tmp_path, monke
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+    prose = re.sub(r"```.*?```", "", page.read_text("utf-8"), flags=re.S)
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", prose):
         linked = page.parent / target if target else page
         assert linked.exists(), target
         if anchor:

@@ -21,7 +21,7 @@ hidden = keras.layers.Dense(64, "relu")(keras.layers.Concatenate()([features, 0.
 generator = keras.Model([features, noise], keras.layers.Dense(len(vocabulary))(hidden))
 
 # The GAN learns only among the candidates that its generator already ranks best, so it needs a start.
-generator.compile(keras.optimizers.Adam(0.01), d2ia_tf.DiaLoss(vocabulary))
+generator.compile(keras.optimizers.Adam(0.01), d2ia_tf.LsepLoss())
 generator.fit([train_features, tf.zeros([len(train_features), 8])], train_labels, epochs=5, verbose=0)
 
 gan = d2ia_tf.Gan(generator, d2ia_tf.Discriminator(vocabulary), k=3, fused_sampler=False)

@@ -27,8 +27,7 @@ def chosen(folder):
     return json.loads(Path(folder, "history.json").read_text())["chosen"]
 
 
-def test_the_tuned_methods_choose_on_validation_and_the_gan_learns(d2ia, demo, monkeypatch):
-    """From a start that has barely trained, so that there is something to learn."""
+def test_the_tuned_methods_choose_on_validation(d2ia, monkeypatch):
     monkeypatch.setattr(Run, "validation_f1_of", partialmethod(Run.validation_f1_of, sizes=[3]))
     start = [
         "steps=1",
@@ -45,13 +44,22 @@ def test_the_tuned_methods_choose_on_validation_and_the_gan_learns(d2ia, demo, m
     rates, spares = dia["trials"][:2], dia["trials"][2:]
     assert dia["learning_rate"] == 0.01 == max(rates, key=lambda trial: trial["f1"])["learning_rate"]
     assert dia["spare_candidates"] == max(spares, key=lambda trial: trial["f1"])["spare_candidates"]
-    start, before, after = (
-        Tagger.load(f"out/{name}.keras") for name in ("dia-tuned/model", "before-fine-tuning", "model")
-    )
-    assert start.selector.spare_candidates == after.selector.spare_candidates == dia["spare_candidates"]
-    assert gan["rate_factor"] == 30 and Path("out/state/trial-start.npz").exists()
-    before, after = (evaluate(tagger, demo, 3)["scores"][0]["f1"] for tagger in (before, after))
-    assert after > before + 5
+    for folder in ("out/dia-tuned", "out"):
+        assert Tagger.load(f"{folder}/model.keras").selector.spare_candidates == dia["spare_candidates"]
+    assert gan["rate_factor"] == max(gan["trials"], key=lambda trial: trial["f1"])["rate_factor"] == 30
+    assert Path("out/state/trial-start.npz").exists()
+
+
+def test_the_gan_learns(d2ia, demo):
+    tags = len(demo.vocabulary)
+    random = linear_scorer(np.random.default_rng(0).normal(0, 0.2, (32, tags)), np.zeros(tags), "exp")
+    Tagger(random, HeaviestDraws(demo.vocabulary), 32).save("random.keras")
+    flags = sets("optimizer=adam", "generator_rate=0.03", "pretrain_epochs=1", "epochs=8", "control=false")
+    flags += ["--init=random.keras", "--k=2", "--out=out"]
+    assert d2ia("train", "--dataset=demo", "--method=d2ia", *flags).status == 0
+    taggers = (Tagger.load(f"out/{name}.keras") for name in ("before-fine-tuning", "model"))
+    before, after = (evaluate(tagger, demo, 2)["scores"][0]["f1"] for tagger in taggers)
+    assert after > before + 8
 
 
 def test_init_is_where_dia_and_the_generator_start(d2ia, demo):
