@@ -59,7 +59,7 @@ def test_a_v73_file_reads_like_the_v5_one(released, dia, tmp_path):
     np.testing.assert_array_equal(new.test_labels[:50], old.test_labels[:50])
 
 
-def test_import_dia_keeps_the_weights_and_will_not_guess_at_photos(released, dia, d2ia, refused):
+def test_import_dia_keeps_the_weights_and_will_not_guess_at_photos(released, dia, d2ia, refused, noise_photo):
     file = dia / "espgame_Theta.mat"
     assert "--assets" in refused("import-dia", file, "--out=dia.keras")
     assert d2ia("import-dia", file, f"--assets={dia / '2017-07'}", "--out=dia.keras").status == 0
@@ -67,7 +67,7 @@ def test_import_dia_keeps_the_weights_and_will_not_guess_at_photos(released, dia
     features = np.random.default_rng(0).normal(size=(2, 597)).astype("f4")
     np.testing.assert_allclose(tagger.scorer(features), features @ assets.kernel + assets.bias, atol=1e-4)
     with pytest.raises(InputError, match="did not release the PCA"):
-        tagger.tag("photo.jpg")
+        tagger.tag(noise_photo)
 
 
 @pytest.mark.parametrize(

@@ -51,7 +51,7 @@ def test_hidden_labels_and_the_features_scale_change_nothing(demo, tmp_path):
     order[demo.rows("test")] = demo.rows("test")[::-1]
     other = replace(demo, features=demo.features * 128, labels=demo.labels[order])
     runs = [trained(dataset, tmp_path / str(n), epochs=1) for n, dataset in enumerate((demo, other))]
-    np.testing.assert_allclose(*(run.tagger(run.dataset.features) for run in runs), atol=1e-5)
+    np.testing.assert_allclose(*(run.tagger(run.outcome.inputs.features) for run in runs), atol=1e-5)
 
 
 def test_two_images_and_no_hierarchy_are_enough(tmp_path):
