@@ -30,7 +30,7 @@ class WordScorer(Scorer):
 
     @classmethod
     def of(cls, directions: np.ndarray, reference: Reference, slope: float, bias: float | np.ndarray) -> Self:
-        scorer = cls(*directions.shape, reference.spread.shape[1], slope)
+        scorer = cls(len(directions), directions.shape[1], reference.spread.shape[1], slope)
         scorer.set_weights([directions.T, reference.spread, np.broadcast_to(bias, len(directions))])
         return scorer
 

@@ -24,7 +24,7 @@ class WordSubsets(BestSubsets):
     With `rewords`, a later subset may also hold a broader word for something shown: `child` after `boy`.
     """
 
-    saved_arguments = ("diversity", "hidden", "floor", "alike", "deference", "rewords")
+    saved_arguments: tuple[str, ...] = ("diversity", "hidden", "floor", "alike", "deference", "rewords")
     fewest_candidates = 24
 
     def __init__(

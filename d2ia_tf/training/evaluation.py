@@ -41,7 +41,8 @@ def evaluate(
     described, dataset = describe(dataset, split, [seed]), inputs_for(tagger.feature_source, dataset)
     check_fit(tagger, dataset)
     rows, method = split_rows(dataset, split), tagger.about.get("method", "tagger")
-    scores, per_tag, images = [], [], []
+    scores, per_tag = [], []
+    images: list[dict[str, Any]] = []
     for size in subset_sizes(dataset, k):
         subsets = predict(tagger, dataset, rows, size, seed=seed, diversity=diversity)
         measured = measure_both(dataset, rows, subsets)

@@ -198,7 +198,7 @@ class Gan(PhaseModel):
             self.vocabulary, spare_candidates=self.candidates - self.k, draws_per_noise=1
         )
         about = {"method": "gan", "k": self.k, "seed": self.seed, "dataset": dataset and dataset.title}
-        source = dataset and dataset.feature_source
+        source = None if dataset is None else dataset.feature_source
         tagger = Tagger(self.generator, selector, self._feature_count, feature_source=source, about=about)
         if dataset is not None:
             check_fit(tagger, dataset)

@@ -21,7 +21,8 @@ def train_gan(run: Run) -> Tagger:
     recipe: GanRecipe = run.recipe
     assert run.init is not None  # --init, or the recipe's start
     rates = Rates(recipe.optimizer, recipe.generator_rate, recipe.discriminator_rate)
-    return _with_variants(run, GanTrainer(run, run.rows, *linear_weights(run.init)), rates)
+    kernel, bias = linear_weights(run.init)
+    return _with_variants(run, GanTrainer(run, run.rows, kernel, bias), rates)
 
 
 def train_tuned_gan(run: Run) -> Tagger:

@@ -146,8 +146,10 @@ class GanTrainer:
         return keras.optimizers.SGD(schedule, momentum=0.9 if name == "momentum" else 0.0)
 
     def _fit(self, phase: str, gan: Gan, epochs: int, watch: Callable[[], Tagger] | None = None) -> None:
-        sizes = {"batch_size": self._recipe.batch_size, "epochs": epochs}
-        self._run.fit(self._prefix + phase, gan, self._rows, **sizes, targets=self._targets, watch=watch)
+        phase, size = self._prefix + phase, self._recipe.batch_size
+        self._run.fit(
+            phase, gan, self._rows, batch_size=size, epochs=epochs, targets=self._targets, watch=watch
+        )
 
     def _targets(self, batch: np.ndarray) -> dict[str, np.ndarray]:
         places = np.searchsorted(self._rows, batch)

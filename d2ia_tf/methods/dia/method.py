@@ -17,7 +17,7 @@ from d2ia_tf.methods.registry import register_method
 from d2ia_tf.tagging.scorer import linear_scorer
 from d2ia_tf.tagging.tagger import Tagger
 from d2ia_tf.training.evaluation import predict
-from d2ia_tf.training.recipe import SamplingRecipe, setting
+from d2ia_tf.training.recipe import Changes, SamplingRecipe, setting
 from d2ia_tf.training.run import Run, sampling_selector
 from d2ia_tf.training.tuning import choose_settings
 
@@ -100,8 +100,10 @@ def train_tuned_dia(run: Run) -> Tagger:
 
 def refitted_weights(run: Run, tuned: Tagger, phase: str, rows: np.ndarray) -> list[np.ndarray]:
     """The kernel and bias that the `dia-tuned` model would have, had it seen only `rows`."""
-    stored = {name: tuple(v) if isinstance(v, list) else v for name, v in tuned.about["recipe"].items()}
-    recipe, chosen = TunedDiaRecipe(**stored), tuned.about["chosen"]
+    recipe, chosen = (
+        Changes(tuned.about["recipe"]).apply("dia-tuned", TunedDiaRecipe()),
+        tuned.about["chosen"],
+    )
     settings = (chosen[name] for name in ("learning_rate", "weight_decay", "bias_input"))
     return linear_weights(
         _Trainer(run, recipe, None, _feature_input(run, recipe)).fit(phase, rows, *settings)

@@ -65,7 +65,7 @@ def fit(evidence: Evidence, truth: Truth, rows: np.ndarray, *, both_heads: bool 
         weights, offsets = _solve(inputs, logits, targets[:, tags][rows], truth.known[:, tags][rows])
         return scale * weights, offsets - centre @ (scale * weights)
 
-    taught = truth.known.any(axis=0)
+    taught = truth.known.sum(axis=0) > 0
     has_own_head = both_heads & (truth.given != truth.applies).any(axis=0)
     for tags in _blocks(has_own_head):
         kernel[:, GIVEN, tags], offsets = move(GIVEN, truth.given, tags)

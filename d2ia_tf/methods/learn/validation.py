@@ -47,7 +47,7 @@ def cross_validate(evidence: Evidence, truth: Truth, groups: np.ndarray, tags: S
         weights = fit(evidence, truth, np.flatnonzero(folds != fold), both_heads=False)
         logits[held_out] = weights.applies(evidence, held_out, tested)
     rows = {tag: TagAccount(name, 0, None, None, account.WORD_ONLY) for tag, name in enumerate(tags)}
-    for tag, held_out_logits in zip(tested, logits.T, strict=True):
+    for tag, held_out_logits in zip(tested.tolist(), logits.T, strict=True):
         columns = evidence.starts[:, APPLIES, tag], truth.applies[:, tag], truth.known[:, tag]
         rows[tag] = _judge(tags[tag], held_out_logits, *columns, groups)
     order = sorted(rows.values(), key=lambda row: (account.VERDICTS.index(row.verdict), -row.examples))
