@@ -7,8 +7,9 @@ BIN := .venv/bin
 demo: .venv/installed
 	$(BIN)/d2ia reproduce --dataset=demo --methods=dia,d2ia,d2ia-plus --out=runs/demo
 
+# One thread a worker: more would only take turns on the same cores.
 test: .venv/installed-dev
-	$(BIN)/pytest --numprocesses=2 --dist=worksteal
+	OMP_NUM_THREADS=1 TF_NUM_INTRAOP_THREADS=1 $(BIN)/pytest --numprocesses=2 --dist=worksteal
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -9,15 +9,23 @@ from d2ia_tf import Tagger
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "checkpoints/README.md", *sorted((ROOT / "docs").glob("*.md"))]
+SCORE = r"\d\.\d\d"
 TAGGING, *OTHERS = re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text("utf-8"), re.S)
 
 
-def test_the_tagging_example_runs(siglip2, monkeypatch, capsys):
+def test_the_real_model_tags_as_the_pages_show(siglip2, d2ia, monkeypatch, capsys):
+    """All in one test, since each worker that runs the real tower first spends a minute converting it."""
     monkeypatch.chdir(ROOT)
     names = {}
     exec(TAGGING, names)
-    assert "cat" in names["record"]["subsets"][0]
-    assert "[['cat']]" in capsys.readouterr().out
+    assert "cat" in names["record"]["subsets"][0] and "[['cat']]" in capsys.readouterr().out
+
+    for page in ("README.md", "docs/words.md"):
+        command, shown = re.search(r"\$ d2ia (tag .*)\n([^$`]*)", Path(page).read_text("utf-8")).groups()
+        printed = d2ia(*command.split()).out
+        assert re.sub(SCORE, "", printed) == re.sub(SCORE, "", shown)
+        scores = ([float(score) for score in re.findall(SCORE, text)] for text in (printed, shown))
+        assert next(scores) == pytest.approx(next(scores), abs=0.011)
 
 
 def test_the_other_examples_run(tmp_path, monkeypatch):

@@ -57,12 +57,3 @@ def test_wordnet_relates_plain_words(tiny_siglip, shared, monkeypatch):
 def test_bad_words_are_refused_before_a_backbone_is_needed(words):
     with pytest.raises(InputError, match="words"):
         tagger_from_words(words, backbone="no/such")
-
-
-def test_real_photos_get_their_own_words_in_any_language_and_from_everyday(siglip2, no_wordnet):
-    tagger = tagger_from_words("Katze,Hund,Flugzeug,Baum", backbone=siglip2)
-    cat, pavilion = tagger.tag([IMAGES / "cat.jpg", IMAGES / "pavilion.jpg"], exclude=["Baum"])
-    assert cat["subsets"][0][0] == "Katze" and cat["scores"]["Katze"] > 0.5
-    assert "Flugzeug" not in cat["ensemble"] and pavilion["subsets"] == []
-    cat, pavilion = Tagger.load("everyday").tag([IMAGES / "cat.jpg", IMAGES / "pavilion.jpg"])
-    assert (cat["subsets"][0][0], pavilion["subsets"][0][0]) == ("cat", "pagoda")

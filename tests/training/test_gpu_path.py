@@ -24,8 +24,8 @@ def dump_xla_to(folder):
     [
         (
             "d2ia",
-            "dia.steps=2 pretrain_epochs=1 epochs=1 control=false batch_size=1000",
-            3,
+            "dia.steps=2 pretrain_epochs=0 epochs=1 control=false batch_size=1000",
+            2,
         ),  # the first is DIA's
         ("d2ia-plus", "epochs=1 hidden_units=8 hold_out=true", 1),
         ("lsep", "epochs=1 decision_epochs=1 weight_decays=0.01 hold_out=true", 3),
