@@ -73,3 +73,11 @@ def test_a_newer_format_asks_for_an_upgrade(refused):
         assert f"{name}: has format 9, and this d2ia-tf reads" in message and message.endswith(
             "upgrade d2ia-tf\n"
         )
+
+
+def test_a_data_set_of_format_2_opens_with_its_people():
+    dataset = Dataset.load(FORMAT_1.with_name("format-2") / "people.h5")
+    assert dataset.synthetic and dataset.images == ("a", "b") and dataset.vocabulary.tags == ("animal", "dog")
+    assert dataset.people == ((("dog",), ("dog", "kite")), (("animal",),))
+    assert dataset.vocabulary.decode(dataset.labels) == [["animal", "dog"], ["animal"]]
+    np.testing.assert_array_equal(dataset.features, np.eye(2))

@@ -7,7 +7,8 @@ import numpy as np
 from scipy import sparse
 
 from d2ia_tf.errors import InputError
-from d2ia_tf.semantics.path_table import Labels, pack, set_bits
+from d2ia_tf.semantics.bit_sets import pack, set_bits
+from d2ia_tf.semantics.path_table import Labels
 from d2ia_tf.semantics.vocabulary import Vocabulary
 
 
@@ -30,8 +31,8 @@ def semantic_scores(vocabulary: Vocabulary, predicted: Labels, truth: Labels) ->
     for rows in path_table.steps(truth.shape[0]):
         size = rows.stop - rows.start
         chosen = pack(predicted[rows])
-        unmatched = path_table.of_bits(pack(truth[rows]))
-        predicted_paths[rows] = np.bincount(set_bits(path_table.of_bits(chosen))[1], minlength=size)
+        unmatched = path_table.of_sets(pack(truth[rows]))
+        predicted_paths[rows] = np.bincount(set_bits(path_table.of_sets(chosen))[1], minlength=size)
         true_paths[rows] = np.bincount(set_bits(unmatched)[1], minlength=size)
         # Heaviest first, so a path's first match is its best.
         for tags, weights in zip(path_table.tags.T, path_table.weights.T, strict=True):

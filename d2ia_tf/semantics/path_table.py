@@ -7,11 +7,12 @@ hold 64 images in a word.
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from scipy import sparse
 
+from d2ia_tf.semantics.bit_sets import BitSets, pack, set_bits
 from d2ia_tf.semantics.hierarchy import Hierarchy, Kind, SemanticPath, incidence, synonym_nodes
 
 Labels: TypeAlias = np.ndarray | sparse.csr_array
@@ -23,24 +24,26 @@ class PathTable:
 
     def __init__(self, hierarchy: Hierarchy) -> None:
         count = len(hierarchy.kinds)
-        self.is_kind = {kind: np.array([k is kind for k in hierarchy.kinds])[:, None] for kind in Kind}
-        self.bringer, paths = _list_paths(hierarchy)
+        self._is_kind = {kind: np.array([k is kind for k in hierarchy.kinds])[:, None] for kind in Kind}
+        self._bringer, paths = _list_paths(hierarchy)
         brought = len(paths)
         nodes = synonym_nodes(count, hierarchy.synonyms)
         lone: dict[int, list[int]] = defaultdict(list)
         for path_id, path in enumerate(paths):
             if len(path.tags) == 1:
                 lone[nodes[path.tags[0]]].append(path_id)
-        self.mergers = [path_ids for path_ids in lone.values() if len({paths[r].tags for r in path_ids}) > 1]
-        self.absorbed_by = incidence(_absorbers(paths), brought)
-        self.descendants = incidence(hierarchy.descendants, count)
-        brings = incidence([[tag] for tag in self.bringer], count).T
+        mergers = [path_ids for path_ids in lone.values() if len({paths[r].tags for r in path_ids}) > 1]
+        self._mergers = incidence(mergers, brought)
+        self._merged_into = self._mergers.T.tocsr()
+        self._absorbed_by = incidence(_absorbers(paths), brought)
+        self._descendants = incidence(hierarchy.descendants, count)
+        brings = incidence([[tag] for tag in self._bringer], count).T
         self.covers = (brings @ incidence([path.tags for path in paths], count)).tocsr()
         """Bool [tag, a tag on one of the paths that it brings]."""
-        self.covered_by = self.covers.T.tocsr()
-        self.in_hierarchy = ~self.is_kind[Kind.OUTSIDE][:, 0]
+        self._covered_by = self.covers.T.tocsr()
+        self.in_hierarchy = ~self._is_kind[Kind.OUTSIDE][:, 0]
 
-        for path_ids in self.mergers:
+        for path_ids in mergers:
             merged = tuple(sorted({paths[path_id].tags[0] for path_id in path_ids}))
             paths.append(SemanticPath(merged, (1.0,) * len(merged)))
         self.tags = np.zeros((len(paths), max(len(path.tags) for path in paths)), np.int32)
@@ -49,7 +52,7 @@ class PathTable:
             order = np.argsort(np.negative(path.weights), kind="stable")
             self.tags[path_id, : len(order)] = np.take(path.tags, order)
             self.weights[path_id, : len(order)] = np.take(path.weights, order)
-        widest = max(self.absorbed_by.nnz, self.covered_by.nnz, self.descendants.nnz, 8 * len(paths))
+        widest = max(self._absorbed_by.nnz, self._covered_by.nnz, self._descendants.nnz, 8 * len(paths))
         self._step = 64 * max(1, _WORDS_PER_STEP // max(widest, 8 * count))
         self.count_alone = self.count(sparse.eye_array(count, dtype=bool, format="csr"))
         """How many paths each tag has when it is alone."""
@@ -58,66 +61,38 @@ class PathTable:
         """Splits the images so that memory does not grow with their number."""
         return (slice(start, min(start + self._step, images)) for start in range(0, images, self._step))
 
-    def of_bits(self, has: np.ndarray) -> np.ndarray:
-        """The five steps of the authors' rule: bit sets [tags, words] to bit sets [paths, words]."""
+    def of_sets(self, has: Any, sets: Any = BitSets) -> Any:
+        """The five steps of the authors' rule: from the images of each tag to the images of each path.
 
-        def uncovered(kind: Kind, bringing: np.ndarray) -> np.ndarray:
-            return np.where(self.is_kind[kind], has & ~_any_of(self.covered_by, bringing), 0)
+        `sets` has the operations of `BitSets`, for whatever kind of array `has` is.
+        """
 
-        bringing = np.where(self.is_kind[Kind.LEAF], has, 0)
+        def uncovered(kind: Kind, bringing: Any) -> Any:
+            return sets.only(self._is_kind[kind], has & ~sets.any_of(self._covered_by, bringing))
+
+        bringing = sets.only(self._is_kind[Kind.LEAF], has)
         inner = uncovered(Kind.INNER, bringing)
-        bringing |= inner & ~_any_of(self.descendants, inner)
+        bringing |= inner & ~sets.any_of(self._descendants, inner)
         bringing |= uncovered(Kind.ROOT, bringing)
-        bringing |= np.where(self.is_kind[Kind.OUTSIDE], has, 0)
-        path_ids = bringing[self.bringer]
-        path_ids &= ~_any_of(self.absorbed_by, path_ids)
-        merged = np.zeros((len(self.mergers), has.shape[1]), has.dtype)
-        for two_or_more, lone in zip(merged, self.mergers, strict=True):
-            earlier = np.bitwise_or.accumulate(path_ids[lone[:-1]])
-            two_or_more |= np.bitwise_or.reduce(path_ids[lone[1:]] & earlier)
-            path_ids[lone] &= ~two_or_more
-        return np.vstack([path_ids, merged])
+        bringing |= sets.only(self._is_kind[Kind.OUTSIDE], has)
+        brought = sets.rows(bringing, self._bringer)
+        brought &= ~sets.any_of(self._absorbed_by, brought)
+        if not self._mergers.nnz:
+            return brought
+        merged = sets.two_of(self._mergers, brought)
+        return sets.stack([brought & ~sets.any_of(self._merged_into, merged), merged])
 
     def of(self, labels: Labels) -> sparse.csr_array:
         """Bool [images, paths]."""
         parts = [sparse.csr_array((0, len(self.tags)), dtype=bool)]
         for rows in self.steps(labels.shape[0]):
-            path_ids, images = set_bits(self.of_bits(pack(labels[rows])))
+            path_ids, images = set_bits(self.of_sets(pack(labels[rows])))
             shape = (rows.stop - rows.start, len(self.tags))
             parts.append(sparse.csr_array((np.ones(len(images), bool), (images, path_ids)), shape=shape))
         return sparse.vstack(parts, format="csr")
 
     def count(self, labels: Labels) -> np.ndarray:
         return np.diff(self.of(labels).indptr)
-
-
-def pack(labels: Labels) -> np.ndarray:
-    """Bool [images, tags] to bit sets [tags, words]."""
-    dense = labels if isinstance(labels, np.ndarray) else labels.toarray()
-    packed = np.zeros((-(-len(dense) // 64) * 8, dense.shape[1]), np.uint8)
-    for bit in range(8):  # several times faster than np.packbits along the first axis
-        rows = dense[bit::8].view(np.uint8)
-        packed[: len(rows)] |= rows * np.uint8(1 << bit)
-    return np.ascontiguousarray(packed.T).view(np.uint64)
-
-
-def set_bits(bits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The row and the image of every set bit."""
-    octets = bits.view(np.uint8).ravel()
-    used = np.flatnonzero(octets != 0)
-    found = np.flatnonzero(np.unpackbits(octets[used], bitorder="little").view(bool))
-    rows, octet = np.divmod(used, 8 * bits.shape[1])
-    return rows[found >> 3], 8 * octet[found >> 3] + (found & 7)
-
-
-def _any_of(table: sparse.csr_array, bits: np.ndarray) -> np.ndarray:
-    """The Boolean product of a sparse table and bit sets."""
-    result = np.zeros((table.shape[0], bits.shape[1]), bits.dtype)
-    lengths = np.diff(table.indptr)
-    for position in range(lengths.max(initial=0)):
-        rows = np.flatnonzero(lengths > position)
-        result[rows] |= bits[table.indices[table.indptr[rows] + position]]
-    return result
 
 
 def _list_paths(hierarchy: Hierarchy) -> tuple[np.ndarray, list[SemanticPath]]:

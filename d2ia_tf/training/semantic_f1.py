@@ -8,7 +8,6 @@ import tensorflow as tf
 from scipy import sparse
 
 from d2ia_tf.limits import check_k
-from d2ia_tf.semantics.hierarchy import Kind, incidence
 from d2ia_tf.semantics.metrics import padded
 from d2ia_tf.semantics.vocabulary import Vocabulary
 from d2ia_tf.tagging.selectors import HasVocabulary
@@ -52,23 +51,28 @@ class SemanticF1(HasVocabulary, keras.metrics.Accuracy):
         return tf.math.divide_no_nan(2 * score, tf.reduce_sum(true + predicted, axis=1))
 
     def _paths_of(self, has: tf.Tensor) -> tf.Tensor:
-        """As `PathTable.of_bits`, from bool [images, tags] to bool [images, paths]."""
-        path_table = self.vocabulary.path_table
-        of_kind = {kind: has & path_table.is_kind[kind][:, 0] for kind in Kind}
-        bringing = of_kind[Kind.LEAF]
-        inner = of_kind[Kind.INNER] & (_count(path_table.covered_by, bringing) == 0)
-        bringing |= inner & (_count(path_table.descendants, inner) == 0)
-        bringing |= of_kind[Kind.ROOT] & (_count(path_table.covered_by, bringing) == 0)
-        brought = tf.gather(bringing | of_kind[Kind.OUTSIDE], path_table.bringer, axis=1)
-        brought &= _count(path_table.absorbed_by, brought) == 0
-        if not path_table.mergers:
-            return brought
-        mergers = incidence(path_table.mergers, len(path_table.bringer))
-        merged = _count(mergers, brought) > 1
-        return tf.concat([brought & (_count(mergers.T.tocsr(), merged) == 0), merged], axis=1)
+        """From bool [images, tags] to bool [images, paths]."""
+        return tf.transpose(self.vocabulary.path_table.of_sets(tf.transpose(has), _TensorSets))
+
+
+class _TensorSets:
+    """`BitSets` for bool tensors [rows, images]."""
+
+    rows, only = staticmethod(tf.gather), staticmethod(tf.logical_and)
+
+    @staticmethod
+    def stack(parts: list[tf.Tensor]) -> tf.Tensor:
+        return tf.concat(parts, axis=0)
+
+    @staticmethod
+    def any_of(table: sparse.csr_array, flags: tf.Tensor) -> tf.Tensor:
+        return _count(table, flags) > 0
+
+    @staticmethod
+    def two_of(table: sparse.csr_array, flags: tf.Tensor) -> tf.Tensor:
+        return _count(table, flags) > 1
 
 
 def _count(table: sparse.csr_array, flags: tf.Tensor) -> tf.Tensor:
-    """How many of each row's columns are flagged, [images, rows]."""
-    counts = tf.pad(tf.cast(flags, tf.int32), [[0, 0], [1, 0]])
-    return tf.reduce_sum(tf.gather(counts, padded(table) + np.int32(1), axis=1), axis=2)
+    counts = tf.pad(tf.cast(flags, tf.int32), [[1, 0], [0, 0]])
+    return tf.reduce_sum(tf.gather(counts, padded(table) + np.int32(1)), axis=1)

@@ -1,4 +1,7 @@
-"""The semantic F1 of distinct subsets, inside the graph."""
+"""A shortcut to the semantic F1 of distinct subsets, among an image's few candidates.
+
+The full rule, `PathTable.of_sets`, goes through every tag and path, which each draw of a step cannot afford.
+"""
 
 import numpy as np
 import tensorflow as tf
