@@ -16,7 +16,12 @@ def run(dataset: Dataset) -> None:
         settings = {
             "d2ia-plus": ["--set=epochs=1"],
             "dia": [f"--set=steps={images // 1024}"],
-            "d2ia": ["--set=pretrain_epochs=1", "--set=epochs=1", "--init=dia/model.keras"],
+            "d2ia": [
+                "--set=pretrain_epochs=1",
+                "--set=epochs=1",
+                "--set=control=false",
+                "--init=dia/model.keras",
+            ],
         }
         with tempfile.TemporaryDirectory() as folder:
             synthetic(images, images // 10, _TAGS, _FEATURES).save(Path(folder, "data.h5"))

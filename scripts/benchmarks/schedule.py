@@ -14,7 +14,9 @@ def run(dataset: Dataset) -> None:
         measure_command("dia", folder, *train, "--method=dia", "--out=dia")
         for k in (3, 5):
             flags = "--method=d2ia", f"--k={k}", "--init=dia/model.keras", f"--out=gan-{k}"
-            measure_command(f"d2ia with {k} tags, 20 + 50 epochs", folder, *train, *flags)
+            measure_command(
+                f"d2ia with {k} tags, 20 + 50 epochs", folder, *train, *flags, "--set=control=false"
+            )
         authors = "--set=neighbours=20", "--set=tag_smoothings=0.01"
         flags = "reproduce", "--dataset=data.h5", "--methods=mlmg-dpp", "--out=mlmg"
         measure_command("mlmg-dpp, solved once and scored", folder, *flags, *authors)
