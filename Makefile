@@ -23,5 +23,6 @@ lint: .venv/installed-dev
 
 .venv/installed-dev: setup.cfg setup.py
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --editable '.[dev]'
+	$(BIN)/pip install --quiet --no-compile --editable '.[dev]'
+	$(BIN)/python -m compileall -qq -j0 .venv/lib || true  # on all cores, unlike pip; a few files never compile
 	touch .venv/installed $@

@@ -65,7 +65,7 @@ def test_from_photos_with_keywords_to_a_tagger(d2ia, shared, exiftool, downloade
         "prepare", "--images=photos", "--hierarchy=hierarchy.csv", *SMALL_BACKBONE, "--out=own.h5"
     )
     assert "20 images (18 train, 2 test)" in prepared.out
-    assert d2ia("train", "--dataset=own.h5", "--out=run").status == 0
+    assert d2ia("train", "--dataset=own.h5", "--set=epochs=20", "--out=run").status == 0
     (record,) = records(d2ia("tag", PHOTOS / "pavilion.jpg", "--model=run/model.keras", "--format=jsonl"))
     assert record["subsets"][0] == ["pagoda"]
 

@@ -191,7 +191,10 @@ for (const [id, action] of Object.entries(BUTTONS)) {
     attempt(action);
   });
 }
-byId("account").addEventListener("close", () => grid.focus());
+byId("account").addEventListener("close", () => {
+  // This event comes late. Taking the keys from a box that is being typed in would turn letters into decisions.
+  if (!document.activeElement.closest("input")) grid.focus();
+});
 addEventListener("hashchange", () => attempt(openView));
 // A photo manager may have changed the sidecars while the page was in the background.
 addEventListener("focus", () => (shownRevision = null));
