@@ -13,7 +13,6 @@ from d2ia_tf.experiments.statistics import mean_interval, paired_gain
 from d2ia_tf.training import evaluation
 from d2ia_tf.training.devices import Devices
 from d2ia_tf.training.evaluation import PerImage
-from d2ia_tf.training.folder import check_folder
 from d2ia_tf.training.plan import Plan, Trained, train
 
 _BASELINES = ("dia", "dia-tuned")
@@ -43,9 +42,7 @@ class Reproduction:
         self.used_released_weights = False
         # Before hours of training, not after.
         for plan, k, seed in ((p, k, s) for p in self.plans for k in self.sizes for s in self.seeds):
-            plan.check_k(self.dataset, k)
-            folder = self._folder_of(plan, k, seed)
-            check_folder(folder, plan.as_begun(folder).identity(self.dataset, k, seed))
+            plan.check_run(self.dataset, self._folder_of(plan, k, seed), k, seed)
 
     def run(self) -> dict[str, Any]:
         """Returns the content of results.json."""
@@ -71,7 +68,7 @@ class Reproduction:
         }
 
     def _folder_of(self, plan: Plan, k: int, seed: int) -> Path:
-        return self.folder / plan.method.name / (f"k{k}-seed{seed}" if plan.method.per_k else f"seed{seed}")
+        return self.folder / plan.method.name / plan.folder_name(k, seed)
 
     def _train(self, plan: Plan, k: int, seed: int) -> Trained:
         folder, name = self._folder_of(plan, k, seed), plan.method.name

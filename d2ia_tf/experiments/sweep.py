@@ -18,7 +18,6 @@ from d2ia_tf.experiments.sweep_grid import Grid, Trial
 from d2ia_tf.training import evaluation
 from d2ia_tf.training.checkpoint import DivergedError
 from d2ia_tf.training.devices import Devices
-from d2ia_tf.training.folder import check_folder
 from d2ia_tf.training.plan import Plan, Trained, train
 from d2ia_tf.training.recipe import Changes
 
@@ -44,9 +43,7 @@ class Sweep:
         self._trained: dict[Path, Trained] = {}
         # Before hours of training, not after.
         for trial, k, seed in ((t, k, s) for t in self._trials for k in self.sizes for s in self.seeds):
-            trial.plan.check_k(self.dataset, k)
-            folder = self._folder_of(trial.plan, k, seed)
-            check_folder(folder, trial.plan.as_begun(folder).identity(self.dataset, k, seed))
+            trial.plan.check_run(self.dataset, self._folder_of(trial.plan, k, seed), k, seed)
 
     @property
     def identity(self) -> dict[str, Any]:
@@ -90,9 +87,7 @@ class Sweep:
         return Path(plan.method.name, urllib.parse.quote(label, safe="=,+"))
 
     def _folder_of(self, plan: Plan, k: int, seed: int) -> Path:
-        return (
-            self.folder / self._place_of(plan) / (f"k{k}-seed{seed}" if plan.method.per_k else f"seed{seed}")
-        )
+        return self.folder / self._place_of(plan) / plan.folder_name(k, seed)
 
     def _train(self, plan: Plan, k: int, seed: int) -> Trained:
         folder = self._folder_of(plan, k, seed)

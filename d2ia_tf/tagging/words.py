@@ -21,7 +21,7 @@ from d2ia_tf.tagging.word_selector import WordSubsets
 # From evidence to a logit; docs/words.md says what they were fitted on.
 _SLOPE, _SHIFT = 0.5, -5.1
 _FLOOR = 0.25
-_ALIKE = 0.7
+ALIKE = 0.7
 
 
 def tagger_from_words(
@@ -37,7 +37,7 @@ def tagger_from_words(
     vocabulary = _vocabulary(tags, hierarchy)
     source = FeatureSource.of_regions(backbone)
     scorer = word_scorer(tags, source)
-    alike = () if hierarchy else alike_pairs(scorer.directions.numpy().T, _ALIKE)
+    alike = () if hierarchy else alike_pairs(scorer.directions.numpy().T, ALIKE)
     selector = WordSubsets(vocabulary, hidden=headings(vocabulary), floor=_FLOOR, alike=alike)
     return Tagger(scorer, selector, source.regions * scorer.width, None, source, {"method": "words"})
 

@@ -18,7 +18,15 @@ from d2ia_tf.dpp.sampler import candidate_count
 from d2ia_tf.tagging.tagger import Tagger
 from d2ia_tf.training.devices import Devices
 from d2ia_tf.training.evaluation import check_fit
-from d2ia_tf.training.folder import check_same, claimed, read_json, replaceable, stored_identity, write_json
+from d2ia_tf.training.folder import (
+    check_folder,
+    check_same,
+    claimed,
+    read_json,
+    replaceable,
+    stored_identity,
+    write_json,
+)
 from d2ia_tf.training.method import Method
 from d2ia_tf.training.outcome import Outcome, TrainedTagger
 from d2ia_tf.training.recipe import Recipe
@@ -58,6 +66,14 @@ class Plan:
         begun = dataclasses.replace(self.recipe, **earlier)
         check_same(folder, {"recipe": begun.to_config()}, {"recipe": stated})
         return dataclasses.replace(self, recipe=begun)
+
+    def folder_name(self, k: int, seed: int) -> str:
+        return f"k{k}-seed{seed}" if self.method.per_k else f"seed{seed}"
+
+    def check_run(self, dataset: Dataset, folder: Path, k: int, seed: int) -> None:
+        """Refuses what `train` would, without training."""
+        self.check_k(dataset, k)
+        check_folder(folder, self.as_begun(folder).identity(dataset, k, seed))
 
     def check_k(self, dataset: Dataset, k: int) -> None:
         candidate_count(k, getattr(self.recipe, "candidates", 0) or None, len(dataset.vocabulary))

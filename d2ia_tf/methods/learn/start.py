@@ -16,9 +16,8 @@ from d2ia_tf.semantics.vocabulary import Vocabulary
 from d2ia_tf.tagging.tagger import Tagger
 from d2ia_tf.tagging.word_hierarchy import alike_pairs, vocabulary_among
 from d2ia_tf.tagging.word_selector import WordSubsets
-from d2ia_tf.tagging.words import word_scorer
+from d2ia_tf.tagging.words import ALIKE, word_scorer
 
-_ALIKE = 0.7
 NamePairs = Sequence[tuple[str, str]]
 
 
@@ -36,7 +35,7 @@ class Start:
     @classmethod
     def from_words(cls, vocabulary: Vocabulary, source: FeatureSource, *, find_alike: bool = False) -> Self:
         scorer = word_scorer(vocabulary.tags, source)
-        alike = alike_pairs(scorer.directions.numpy().T, _ALIKE) if find_alike else []
+        alike = alike_pairs(scorer.directions.numpy().T, ALIKE) if find_alike else []
         return cls(vocabulary, source, [scorer], range(len(vocabulary)), _named(vocabulary, alike))
 
     @classmethod

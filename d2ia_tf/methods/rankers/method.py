@@ -121,7 +121,7 @@ class _Trainer:
     def __init__(self, run: Run, loss: RankingLoss) -> None:
         self._run, self._dataset, self._loss = run, run.dataset, loss
         self._recipe: RankerRecipe = run.recipe
-        self._labels = run.dataset.labels if run.dataset.raw_labels is None else run.dataset.raw_labels
+        self._labels = run.dataset.given_labels
         self._moments = run.dataset.moments(run.rows)
         batch_size = min(self._recipe.batch_size, -(-len(run.fit_rows) // _FEWEST_STEPS_PER_EPOCH))
         self._batch_size = batch_size
