@@ -1,5 +1,6 @@
 """Keeping the notices of TensorFlow's and LiteRT's C++ sides off the terminal."""
 
+import importlib
 import os
 import threading
 from collections.abc import Iterator
@@ -20,3 +21,8 @@ def without_stderr() -> Iterator[None]:
         finally:
             os.dup2(stderr, 2)
             os.close(stderr)
+
+
+def load_tensorflow() -> None:
+    with without_stderr():
+        importlib.import_module("tensorflow")

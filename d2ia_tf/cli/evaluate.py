@@ -8,8 +8,8 @@ from types import SimpleNamespace
 
 from absl import flags as absl_flags
 
+from d2ia_tf.backbones.quiet import load_tensorflow
 from d2ia_tf.cli import common_flags
-from d2ia_tf.cli.quiet import load_tensorflow
 from d2ia_tf.errors import InputError
 from d2ia_tf.files import write_text
 

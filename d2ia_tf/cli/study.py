@@ -13,8 +13,8 @@ from typing import TYPE_CHECKING
 
 from absl import flags as absl_flags
 
+from d2ia_tf.backbones.quiet import load_tensorflow
 from d2ia_tf.cli import common_flags
-from d2ia_tf.cli.quiet import load_tensorflow
 from d2ia_tf.errors import InputError
 
 if TYPE_CHECKING:

@@ -104,6 +104,9 @@ class Dataset:
         path = Path(os.path.normpath(folder / self.images[row]))
         return path if path.is_relative_to(folder) else None
 
+    def has_photos(self) -> bool:
+        return (photo := self.photo(0)) is not None and photo.exists()
+
     def rows(self, split: str) -> np.ndarray:
         """The rows of a split. Without validation rows, a seeded tenth of the training rows serves."""
         rows = np.flatnonzero(self.splits == split)

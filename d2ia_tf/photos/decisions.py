@@ -5,7 +5,7 @@ from pathlib import Path
 
 from d2ia_tf.files import PathLike
 from d2ia_tf.photos.sidecar_files import existing_sidecars
-from d2ia_tf.semantics.names import may_be_same, tidy_tag
+from d2ia_tf.semantics.names import tidy_tag
 
 
 @dataclass(frozen=True)
@@ -15,10 +15,6 @@ class Decisions:
     accepted: tuple[str, ...] = ()
     rejected: tuple[str, ...] = ()
     suggested: tuple[str, ...] = ()
-
-    def rejects(self, tag: str) -> bool:
-        """Also under another tagger's name for it: a rejected `tiger` rules out `Animals|Tiger`."""
-        return any(may_be_same(tag, rejected) for rejected in self.rejected)
 
 
 def read_decisions(photo: PathLike) -> Decisions:

@@ -1,6 +1,5 @@
 """Serving the review page on this computer only."""
 
-import importlib
 import os
 import socket
 from collections.abc import Callable
@@ -10,7 +9,7 @@ from typing import TYPE_CHECKING, Literal
 
 import waitress
 
-from d2ia_tf.backbones.quiet import without_stderr
+from d2ia_tf.backbones.quiet import load_tensorflow
 from d2ia_tf.errors import InputError
 from d2ia_tf.files import PathLike
 from d2ia_tf.photos.sidecars import SidecarWriter
@@ -45,8 +44,7 @@ def serve_review(
     """
 
     def load() -> Suggester:
-        with without_stderr():
-            importlib.import_module("tensorflow")
+        load_tensorflow()
         from d2ia_tf.review.model import ModelSuggester
 
         return ModelSuggester(model, backbone)

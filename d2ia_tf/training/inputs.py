@@ -14,8 +14,7 @@ def inputs_for(source: FeatureSource | None, dataset: Dataset) -> Dataset:
     theirs = dataset.feature_source
     if source is None or theirs is None or source.matches(theirs):
         return dataset
-    photo = dataset.photo(0)
-    if photo is None or not photo.exists():
+    if not dataset.has_photos():
         raise InputError(
             f"the features of {dataset.name} come from another backbone or projection than the model's, "
             f"and its photos are not in {dataset.photo_folder or 'any known folder'}"

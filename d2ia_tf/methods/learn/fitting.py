@@ -11,10 +11,8 @@ from scipy.special import expit
 
 from d2ia_tf.methods.learn.labels import Truth
 
-APPLIES, GIVEN = (
-    0,
-    1,
-)  # the heads: whether a tag applies, and whether it is the one that the person would give
+# The heads: whether a tag applies, and whether it is the one that the person would give.
+APPLIES, GIVEN = 0, 1
 
 # Prior variances of a logit: of the part that depends on the photo, and of the part that does not.
 _PHOTO_VARIANCE = 7.0

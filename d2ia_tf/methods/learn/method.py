@@ -30,7 +30,7 @@ class LearnRecipe(Recipe):
 def train_learn(run: Run) -> Tagger:
     """The tagger keeps all the data set's tags, and those that it leaves out score 0."""
     dataset, rows = run.dataset, run.rows
-    if not _has_photos(dataset):
+    if not dataset.has_photos():
         raise InputError(
             f"learn needs the photos of {dataset.name}, and they are not in "
             f"{dataset.photo_folder or 'any known folder'}; make the data set with `d2ia prepare --images`"
@@ -48,10 +48,6 @@ def train_learn(run: Run) -> Tagger:
     return run.tagger(*lesson.parts(np.ones_like(lesson.kept)), feature_source=source)
 
 
-def _has_photos(dataset: Dataset) -> bool:
-    return (photo := dataset.photo(0)) is not None and photo.exists()
-
-
 def _own_regions(dataset: Dataset) -> FeatureSource | None:
     """Every region of the backbone that made the data set's features, if that can read words."""
     if (source := dataset.feature_source) is None or (regions := source.load_backbone().regions) == 1:
@@ -60,7 +56,7 @@ def _own_regions(dataset: Dataset) -> FeatureSource | None:
 
 
 def _suits(dataset: Dataset) -> bool:
-    return _has_photos(dataset) and _own_regions(dataset) is not None
+    return dataset.has_photos() and _own_regions(dataset) is not None
 
 
 register_method("learn", train_learn, LearnRecipe(), suits=_suits)
