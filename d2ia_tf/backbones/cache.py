@@ -17,7 +17,7 @@ from d2ia_tf.errors import InputError
 from d2ia_tf.files import write_text
 
 INT8_STEPS = 127
-_FORM = 2
+_FORM = 3  # raise it whenever a photo's embeddings change
 # SQLite does not wait for another connection that is turning a new file to the write-ahead log.
 _connecting = threading.Lock()
 _log = logging.getLogger(__name__)

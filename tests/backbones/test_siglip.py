@@ -4,6 +4,7 @@ import shutil
 import numpy as np
 import pytest
 import tensorflow as tf
+from safetensors.numpy import load_file, save_file
 
 from d2ia_tf.backbones.cache import pack_regions, unpack_regions
 from d2ia_tf.backbones.feature_source import FeatureSource
@@ -48,6 +49,19 @@ def test_the_windows_are_squares_that_cover_any_grid(grid):
     ).all()
     if grid == 14:
         assert masks.any(axis=1).sum(axis=1).tolist() == [14] + [9] * 4 + [6] * 9 + [4] * 16 + [2] * 49
+
+
+def test_a_small_window_weighs_its_patches_evenly(source, tmp_path):
+    backbone = source.load_backbone()
+    weights = load_file(backbone.pretrained.weights_file())
+    weights["vision_model.head.probe"] *= -5
+    save_file(weights, tmp_path / "other.safetensors")
+    tokens = np.random.default_rng(0).normal(size=(backbone.vision.grid**2, backbone.width)).astype("f4")
+    (first,), (second,) = (
+        ImageTower(file, backbone.vision).pool_regions(tokens)
+        for file in (backbone.pretrained.weights_file(), tmp_path / "other.safetensors")
+    )
+    assert np.isclose(first, second, atol=1e-5).all(axis=1).tolist() == [False] * 14 + [True] * 65
 
 
 def test_the_converted_towers_agree_with_tensorflow(source, noise_photo):

@@ -8,7 +8,7 @@ import tensorflow as tf
 from safetensors import safe_open
 
 from d2ia_tf.backbones.siglip.config import TowerConfig
-from d2ia_tf.backbones.siglip.windows import window_masks
+from d2ia_tf.backbones.siglip.windows import ATTENDED, window_masks
 
 _MASKED = -1e9
 
@@ -94,7 +94,7 @@ class ImageTower(_Tower):
         return self._norm("post_layernorm", self._encode(patches))
 
     def pool_regions(self, tokens: tf.Tensor) -> tf.Tensor:
-        """[images, regions, width]. The head's one query attends to each window's patches in turn."""
+        """[images, regions, width]. The head on each window's patches in turn."""
         weights, biases = (
             np.split(self._read(f"head.attention.in_proj_{of}"), 3) for of in ("weight", "bias")
         )
@@ -105,7 +105,8 @@ class ImageTower(_Tower):
         logits = tf.reshape(tf.matmul(tokens, probes, transpose_b=True), [-1, 1, self.length, heads])
         values = self._split_heads(self._affine("head.values", tokens, weights[2], biases[2]))
         outside = np.where(window_masks(self.config.grid), 0, _MASKED).astype(np.float32)
-        attention = tf.nn.softmax(tf.transpose(logits, [0, 3, 1, 2]) + outside)
+        attended = ATTENDED[:, None].astype(np.float32)
+        attention = tf.nn.softmax(tf.transpose(logits, [0, 3, 1, 2]) * attended + outside)
         pooled = self._dense("head.attention.out_proj", self._join_heads(attention @ values))
         pooled += self._mlp("head.mlp", self._norm("head.layernorm", pooled))
         return tf.reshape(pooled, [-1, len(outside), self.config.hidden_size])

@@ -8,6 +8,9 @@ _GRID = 14
 # A window's side, and where it starts along each axis, on a grid of 14; other grids keep the proportions.
 _WINDOWS = {14: (0,), 9: (0, 5), 6: (0, 4, 8), 4: (0, 3, 7, 10), 2: (0, 2, 4, 6, 8, 10, 12)}
 REGIONS = sum(len(starts) ** 2 for starts in _WINDOWS.values())
+# The head's attention looks for a photo's subject, and so passes over the small things that small windows are
+# for. Those weigh their patches evenly.
+ATTENDED = np.array([side > 4 for side, starts in _WINDOWS.items() for _ in range(len(starts) ** 2)])
 
 
 def window_masks(grid: int) -> np.ndarray:
