@@ -23,7 +23,7 @@ from d2ia_tf.semantics.names import is_under
 from d2ia_tf.tagging.records import Request
 from d2ia_tf.tagging.shipped import EVERYDAY
 from d2ia_tf.tagging.tagger import Tagger
-from d2ia_tf.tagging.word_scorer import WordScorer
+from d2ia_tf.tagging.word_scorer import ScorerFromWords
 
 _TAGS_IN_A_SUBSET = 3  # three such subsets fill the keys 1 to 9
 _BATCH = 32
@@ -37,7 +37,7 @@ class ModelSuggester:
         if (source := tagger.feature_source) is None:
             raise InputError("this model was trained on given features, and cannot tag photos")
         self._source = replace(source, backbone=os.fspath(backbone)) if backbone else source
-        self._memory = Memory(tagger.scorer) if isinstance(tagger.scorer, WordScorer) else None
+        self._memory = Memory(tagger.scorer) if isinstance(tagger.scorer, ScorerFromWords) else None
         if self._memory:
             tagger = Tagger(RememberingScorer(self._memory), tagger.selector, tagger.feature_count)
         self._first = tagger

@@ -4,7 +4,7 @@ import numpy as np
 import tensorflow as tf
 
 from d2ia_tf.tagging.scorer import Scorer
-from d2ia_tf.tagging.word_scorer import WordScorer
+from d2ia_tf.tagging.word_scorer import ScorerFromWords
 
 _KEPT_NUMBERS = 8_000_000  # the logits of `everyday` for about 5,000 photos
 _KEY_WIDTH = 32
@@ -13,7 +13,7 @@ _KEY_WIDTH = 32
 class Memory:
     """A scorer's logits by row of features. Once full, it keeps the first rows and the last batch."""
 
-    def __init__(self, scorer: WordScorer) -> None:
+    def __init__(self, scorer: ScorerFromWords) -> None:
         self.scorer = scorer
         self._logits: dict[bytes, np.ndarray] = {}
 

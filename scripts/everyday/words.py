@@ -1,4 +1,4 @@
-"""The words of `everyday`, and how the COCO captions use them."""
+"""The words of `everyday`, and which of them a caption names."""
 
 import csv
 import json
@@ -10,8 +10,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 CHOICES: dict[str, Any] = tomllib.loads(Path(__file__).with_name("choices.toml").read_text(encoding="utf-8"))
 _LONGEST_NAME = 3
+_NOUN_SHARE = 0.05
 
 
 def listed(text: str) -> list[str]:
@@ -36,12 +39,18 @@ class Words:
         senses = {tag_of[name]: sense for name, sense in reversed(lvis) if name in tag_of}
         return cls(sorted(set(tag_of.values())), tag_of, senses)
 
-    def in_captions(self, folder: Path) -> list[list[set[str]]]:
-        """For each photo, the tags that each of its captions names."""
-        photos = defaultdict(list)
-        for entry in json.loads((folder / "coco_captions_val2017.json").read_bytes())["annotations"]:
-            photos[entry["image_id"]].append(set(self.named_in(entry["caption"])))
-        return list(photos.values())
+    def shares(self, described: list[list[str]]) -> np.ndarray:
+        """The share of each photo's captions that name each tag, [photos, tags]."""
+        column = {tag: index for index, tag in enumerate(self.tags)}
+        shares = np.zeros((len(described), len(self.tags)), np.float32)
+        for row, captions in zip(shares, described, strict=True):
+            for caption in captions:
+                row[[column[tag] for tag in set(self.named_in(caption))]] += 1 / len(captions)
+        return shares
+
+    def credit(self) -> np.ndarray:
+        """How much of a use in a caption is a use as a tag."""
+        return np.where(np.isin(self.tags, listed(CHOICES["mostly_not_nouns"])), _NOUN_SHARE, 1)
 
     def named_in(self, caption: str) -> Iterator[str]:
         """Takes the longest name at each place, so that a hot dog is no dog."""
@@ -56,6 +65,14 @@ class Words:
             if name:
                 yield self.tag_of[name]
             start += size
+
+
+def coco_captions(folder: Path) -> list[list[str]]:
+    """Each photo's captions."""
+    photos = defaultdict(list)
+    for entry in json.loads((folder / "coco_captions_val2017.json").read_bytes())["annotations"]:
+        photos[entry["image_id"]].append(entry["caption"])
+    return list(photos.values())
 
 
 def _forms(phrase: str) -> list[str]:

@@ -1,4 +1,5 @@
 import itertools
+import json
 
 import numpy as np
 import pytest
@@ -6,6 +7,7 @@ import pytest
 from d2ia_tf import Tagger
 from d2ia_tf.semantics.metrics import has_conflict
 from d2ia_tf.tagging.shipped import checkpoints_folder
+from scripts.everyday.parts import CONSTANTS_FILE
 from scripts.everyday.words import CHOICES, Words, listed
 
 GUESSES = (
@@ -32,22 +34,22 @@ def test_it_is_large_in_words_small_in_bytes_and_guesses_nothing_about_people(ev
 
 def test_no_person_is_filed_under_a_thing_or_a_thing_under_people(everyday):
     vocabulary = everyday.vocabulary
-    examples = [["boy"], ["worker"], ["labrador"], ["bicycle"], ["hot dog"]]
+    examples = [["boy"], ["worker"], ["labrador"], ["bike"], ["hot dog"]]
     assert list(map(set, vocabulary.decode(vocabulary.complete(vocabulary.encode(examples))))) == [
         {"boy", "child", "person", "people"},
         {"worker", "person", "people"},
         {"labrador", "dog", "animal"},
-        {"bicycle", "vehicle"},
+        {"bike", "vehicle"},
         {"hot dog", "sandwich", "food"},
     ]
 
 
 def test_subsets_are_distinct_unnested_and_without_headings(everyday):
-    scenes = [("dog", "labrador", "beach", "ball", "wave"), ("furniture", "vehicle", "car", "chair")]
-    records = everyday.tag(np.concatenate([showing(everyday, *words) for words in scenes]), subsets=5)
+    scenes = [("dog", "labrador", "beach", "ball", "wave"), ("vehicle", "car")]
+    rows = np.concatenate([showing(everyday, *words) for words in scenes])
+    records = everyday.tag(rows, subsets=5, all_scores=True)
     assert {"labrador", "beach"} <= set(records[0]["ensemble"]) and len(records[0]["subsets"]) > 1
-    assert {"car", "chair"} <= set(records[1]["ensemble"])
-    assert not {"furniture", "vehicle"} & set(records[1]["ensemble"])
+    assert records[1]["ensemble"] == ["car"] and records[1]["scores"]["vehicle"] > records[1]["scores"]["car"]
     for subsets in (record["subsets"] for record in records):
         assert not has_conflict(everyday.vocabulary, everyday.vocabulary.encode(subsets)).any()
         assert not any(set(one) <= set(other) for one, other in itertools.permutations(subsets, 2))
@@ -59,3 +61,9 @@ def test_the_shipped_words_are_those_that_the_script_builds(everyday, shared):
     named = {word for text in CHOICES["children"].values() for word in listed(text)}
     assert {*named, *CHOICES["meanings"], *listed(CHOICES["mostly_not_nouns"])} <= set(words.tags)
     assert list(words.named_in("Two ladies with hot dogs and a kid")) == ["woman", "hot dog", "child"]
+
+
+def test_the_shipped_file_has_the_fitted_constants(everyday):
+    constants = json.loads(CONSTANTS_FILE.read_text("utf-8"))
+    assert everyday.scorer.slopes.numpy() == pytest.approx(constants["slopes"])
+    assert constants["subsets"].items() <= everyday.selector.get_config().items()
