@@ -6,6 +6,7 @@ DATA_DIR holds corel5k/tags.csv, ade20k/tags.csv and flickr8k/people.csv, each b
 """
 
 import sys
+import tomllib
 from collections import Counter
 from pathlib import Path
 
@@ -27,6 +28,19 @@ class Split:
         self.entries: list[TaggedImage] = [self.table[row] for row in self.rows]
         self.photos = [tags_file.parent / "images" / entry.image for entry in self.entries]
         self.tags = sorted({tag for entry in self.table for tag in entry.tags})
+
+    def truth(self, words: list[str]) -> np.ndarray:
+        return np.array([[word in entry.tags for word in words] for entry in self.entries])
+
+
+def scores_of(records: list[Record], words: list[str]) -> np.ndarray:
+    return np.array([[record["scores"][word] for word in words] for record in records])
+
+
+def mean_average_precision(scores: np.ndarray, truth: np.ndarray) -> float:
+    hits = np.take_along_axis(truth, np.argsort(-scores, axis=0, kind="stable"), 0)[:, truth.any(axis=0)]
+    precisions = hits * hits.cumsum(axis=0) / np.arange(1, len(hits) + 1)[:, None]
+    return 100 * float((precisions.sum(axis=0) / hits.sum(axis=0)).mean())
 
 
 def with_interval(values: np.ndarray) -> str:
@@ -70,17 +84,25 @@ def score_everyday(flickr: Split, other: Split) -> None:
 def score_words(split: Split, words: list[str]) -> None:
     tagger = tagger_from_words(words)
     records = tagger.tag(split.photos, all_scores=True)
-    scores = np.array([[record["scores"][word] for word in words] for record in records])
-    truth = np.array([[word in entry.tags for word in words] for entry in split.entries])
-    hits = np.take_along_axis(truth, np.argsort(-scores, axis=0, kind="stable"), 0)[:, truth.any(axis=0)]
-    precisions = hits * hits.cumsum(axis=0) / np.arange(1, len(hits) + 1)[:, None]
+    scores, truth = scores_of(records, words), split.truth(words)
     top_hits = np.take_along_axis(truth, np.argsort(-scores, axis=1)[:, :3], 1).sum(axis=1)
     print(
-        f"{len(words)} words on {split.name}: mAP {100 * (precisions.sum(0) / hits.sum(0)).mean():.1f}, "
+        f"{len(words)} words on {split.name}: mAP {mean_average_precision(scores, truth):.1f}, "
         f"F1 of the top 3 {with_interval(2 * top_hits / (3 + truth.sum(axis=1)))}, "
         f"{(scores[~truth] >= tagger.selector.floor).mean():.1%} of absent words pass the floor"
     )
     print_calibration(records, split)
+
+
+def score_languages(ade: Split) -> None:
+    lists = tomllib.loads(Path(__file__).with_name("ade20k_words.toml").read_text(encoding="utf-8"))
+    truth = ade.truth(lists["en"].split())
+    for language, listed in lists.items():
+        words = listed.split()
+        scores = scores_of(tagger_from_words(words).tag(ade.photos, all_scores=True), words)
+        print(
+            f"{len(words)} words on {ade.name} in {language}: mAP {mean_average_precision(scores, truth):.1f}"
+        )
 
 
 def main(folder: Path) -> None:
@@ -89,6 +111,7 @@ def main(folder: Path) -> None:
     score_everyday(flickr, ade)
     for split in (corel, ade):
         score_words(split, split.tags)
+    score_languages(ade)
     uses = Counter(tag for entry in flickr.table if entry.split == "train" for tag in entry.tags)
     score_words(flickr, [tag for tag, _ in uses.most_common(COMMON_WORDS)])
 

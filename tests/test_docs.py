@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from d2ia_tf import Tagger
+from d2ia_tf import Tagger, tagger_from_words
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "checkpoints/README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -26,6 +26,7 @@ def test_the_real_model_tags_as_the_pages_show(siglip2, d2ia, monkeypatch, capsy
         assert re.sub(SCORE, "", printed) == re.sub(SCORE, "", shown)
         scores = ([float(score) for score in re.findall(SCORE, text)] for text in (printed, shown))
         assert next(scores) == pytest.approx(next(scores), abs=0.011)
+    assert tagger_from_words(["猫", "gato", "壁"]).selector.alike == [[0, 1]]
 
 
 def test_the_other_examples_run(tmp_path, monkeypatch):

@@ -1,7 +1,7 @@
 """Words as directions to compare photos with, judged against a fixed list of other words."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
 import numpy as np
@@ -10,9 +10,10 @@ from d2ia_tf.backbones.feature_source import FeatureSource
 from d2ia_tf.semantics.vectors import unit_rows
 from d2ia_tf.tagging.shipped import checkpoints_folder
 
-# The sentence suits a photo's subject; the bare word suits its small things, and other languages.
-_PROMPTS = ("{}", "a photo of a {}.")
+# The bare word suits other languages, the second prompt a photo's subject, and the third its small things.
+_PROMPTS = ("{}", "a photo of a {}.", "there is a {} in the scene.")
 _AXES = 128
+Translations = Sequence[Sequence[str]]  # the same words in each language, English first
 
 
 def embed_words(source: FeatureSource, words: Sequence[str]) -> np.ndarray:
@@ -23,17 +24,25 @@ def embed_words(source: FeatureSource, words: Sequence[str]) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Reference:
-    """A region `r` has cosines with the list whose mean is `r @ mean`, and deviation about `|r @ spread|`."""
+    """A region `r` has cosines with the list's `directions` whose deviation is about `|r @ spread|`."""
 
     mean: np.ndarray  # [width]
     spread: np.ndarray  # [width, axes]
+    languages: np.ndarray  # [axes, width], orthonormal: they tell a word's language, not its meaning
 
     @classmethod
-    def of(cls, embeddings: np.ndarray) -> "Reference":
-        mean = embeddings.mean(axis=0)
-        _, lengths, axes = np.linalg.svd(unit_rows(embeddings - mean), full_matrices=False)
+    def of(cls, embeddings: np.ndarray, language_offsets: np.ndarray | None = None) -> "Reference":
+        mean, languages = embeddings.mean(axis=0), embeddings[:0]
+        if language_offsets is not None:
+            languages = np.linalg.svd(language_offsets, full_matrices=False)[2]
+        _, lengths, axes = np.linalg.svd(_without(languages, embeddings - mean), full_matrices=False)
         spread = axes[:_AXES].T * lengths[:_AXES] / np.sqrt(len(embeddings))
-        return cls(mean, spread.astype(np.float16))
+        return cls(mean, spread.astype(np.float16), languages)
+
+    @classmethod
+    def of_words(cls, source: FeatureSource, words: Sequence[str], translations: Translations) -> "Reference":
+        english, *others = (embed_words(source, row).mean(axis=0) for row in translations)
+        return cls.of(embed_words(source, words), np.array(others) - english)
 
     @classmethod
     def for_source(cls, source: FeatureSource) -> "Reference":
@@ -41,12 +50,20 @@ class Reference:
         with np.load(checkpoints_folder() / "reference.npz") as file:
             shipped = dict(file)
         if shipped["checksum"] == source.checksum:
-            return cls(shipped["mean"], shipped["spread"])
-        return cls.of(embed_words(source, shipped["words"].tolist()))
-
-    def save(self, path: Path, source: FeatureSource, words: Sequence[str]) -> None:
-        np.savez_compressed(path, checksum=source.checksum, words=words, mean=self.mean, spread=self.spread)
+            return cls(shipped["mean"], shipped["spread"], shipped["languages"])
+        return cls.of_words(source, shipped["words"].tolist(), shipped["translations"].tolist())
 
     def directions(self, embeddings: np.ndarray) -> np.ndarray:
         """Unit rows without what all words share. Their products say how alike two words are."""
-        return unit_rows(embeddings - self.mean).astype(np.float32)
+        return _without(self.languages, embeddings - self.mean).astype(np.float32)
+
+
+def write_reference(
+    path: Path, source: FeatureSource, words: Sequence[str], translations: Translations
+) -> None:
+    statistics = asdict(Reference.of_words(source, words, translations))
+    np.savez_compressed(path, checksum=source.checksum, words=words, translations=translations, **statistics)
+
+
+def _without(axes: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    return unit_rows(rows - rows @ axes.T @ axes)

@@ -4,17 +4,19 @@ python -m scripts.everyday SOURCES_DIR checkpoints
 """
 
 import sys
+import tomllib
 from pathlib import Path
 
-from d2ia_tf.tagging.word_reference import Reference, embed_words
+from d2ia_tf.tagging.word_reference import write_reference
 from scripts.everyday.parts import Parts
 
 
 def main(sources: Path, out: Path) -> None:
     parts = Parts.read(sources)
     parts.tagger().save(out / "everyday.keras")
-    fixed = parts.words.tags[::5]
-    Reference.of(embed_words(parts.source, fixed)).save(out / "reference.npz", parts.source, fixed)
+    languages = tomllib.loads(Path(__file__).with_name("translations.toml").read_text(encoding="utf-8"))
+    translations = [words.split() for words in languages.values()]
+    write_reference(out / "reference.npz", parts.source, parts.words.tags[::5], translations)
 
 
 if __name__ == "__main__":

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from d2ia_tf import InputError, Tagger, tagger_from_words
-from d2ia_tf.tagging.word_reference import embed_words
+from d2ia_tf.tagging.word_reference import Reference, embed_words
 
 IMAGES = Path(__file__).parents[2] / "docs" / "images"
 
@@ -31,6 +31,16 @@ def test_a_score_depends_on_no_other_word_or_photo_and_survives_saving(tiny_sigl
     assert alone["scores"]["Katze"] == pytest.approx(among["scores"]["Katze"], abs=2e-4)
     assert alone["scores"]["Hund"] == pytest.approx(among["scores"]["hund"], abs=2e-4)
     assert abs(np.log(alone["scores"]["Hund"] / alone["scores"]["Katze"])) > 0.01
+
+
+def test_a_word_has_one_direction_in_every_language():
+    random = np.random.default_rng(0)
+    english, offsets = random.normal(size=(40, 16)), random.normal(size=(2, 16))
+    reference = Reference.of(english, offsets)
+    directions = reference.directions(english)
+    for offset in offsets:
+        assert reference.directions(english + offset) == pytest.approx(directions, abs=1e-5)
+    assert (np.triu(directions @ directions.T, 1) < 0.9).all()
 
 
 def test_a_path_is_scored_by_its_leaf_and_its_root_is_a_heading(tiny_siglip):
