@@ -1,7 +1,7 @@
 """Words as directions to compare photos with, judged against a fixed list of other words."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 
 import numpy as np
@@ -24,11 +24,12 @@ def embed_words(source: FeatureSource, words: Sequence[str]) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Reference:
-    """A region `r` has cosines with the list's `directions` whose deviation is about `|r @ spread|`."""
+    """A region `r` has cosines with the list's words whose deviation is about `|r @ spread|`."""
 
     mean: np.ndarray  # [width]
     spread: np.ndarray  # [width, axes]
     languages: np.ndarray  # [axes, width], orthonormal: they tell a word's language, not its meaning
+    usage: np.ndarray | None = None  # [width, width]: from a word to the photos that people use it for
 
     @classmethod
     def of(cls, embeddings: np.ndarray, language_offsets: np.ndarray | None = None) -> "Reference":
@@ -46,23 +47,26 @@ class Reference:
 
     @classmethod
     def for_source(cls, source: FeatureSource) -> "Reference":
-        """The list's statistics are shipped for the default backbone, and computed for any other."""
+        """Shipped for the default backbone, and computed for any other, which then has no `usage`."""
         with np.load(checkpoints_folder() / "reference.npz") as file:
             shipped = dict(file)
         if shipped["checksum"] == source.checksum:
-            return cls(shipped["mean"], shipped["spread"], shipped["languages"])
+            return cls(**{field.name: shipped[field.name] for field in fields(cls)})
         return cls.of_words(source, shipped["words"].tolist(), shipped["translations"].tolist())
+
+    def save(
+        self, path: Path, source: FeatureSource, words: Sequence[str], translations: Translations
+    ) -> None:
+        np.savez_compressed(
+            path, checksum=source.checksum, words=words, translations=translations, **asdict(self)
+        )
 
     def directions(self, embeddings: np.ndarray) -> np.ndarray:
         """Unit rows without what all words share. Their products say how alike two words are."""
-        return _without(self.languages, embeddings - self.mean).astype(np.float32)
-
-
-def write_reference(
-    path: Path, source: FeatureSource, words: Sequence[str], translations: Translations
-) -> None:
-    statistics = asdict(Reference.of_words(source, words, translations))
-    np.savez_compressed(path, checksum=source.checksum, words=words, translations=translations, **statistics)
+        own = _without(self.languages, embeddings - self.mean)
+        return (own if self.usage is None else unit_rows(own + unit_rows(own @ self.usage))).astype(
+            np.float32
+        )
 
 
 def _without(axes: np.ndarray, rows: np.ndarray) -> np.ndarray:

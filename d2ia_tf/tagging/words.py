@@ -19,9 +19,9 @@ from d2ia_tf.tagging.word_scorer import WordScorer
 from d2ia_tf.tagging.word_selector import WordSubsets
 
 # From evidence to a logit; docs/words.md says what they were fitted on.
-_SLOPE, _SHIFT = 0.5, -5.2
+_SLOPE, _SHIFT = 0.5, -5.1
 _FLOOR = 0.25
-ALIKE = 0.7
+ALIKE = 0.65
 
 
 def tagger_from_words(

@@ -5,18 +5,25 @@ python -m scripts.everyday SOURCES_DIR checkpoints
 
 import sys
 import tomllib
+from dataclasses import replace
 from pathlib import Path
 
-from d2ia_tf.tagging.word_reference import write_reference
+from d2ia_tf.tagging.word_reference import Reference, embed_words
 from scripts.everyday.parts import Parts
+
+
+def write_reference(parts: Parts, path: Path) -> None:
+    languages = tomllib.loads(Path(__file__).with_name("translations.toml").read_text(encoding="utf-8"))
+    fixed, translations = parts.words.tags[::5], [words.split() for words in languages.values()]
+    reference = Reference.of_words(parts.source, fixed, translations)
+    usage = parts.usage.map_for_any_word(reference.directions(embed_words(parts.source, parts.meanings)))
+    replace(reference, usage=usage.astype("f2")).save(path, parts.source, fixed, translations)
 
 
 def main(sources: Path, out: Path) -> None:
     parts = Parts.read(sources)
     parts.tagger().save(out / "everyday.keras")
-    languages = tomllib.loads(Path(__file__).with_name("translations.toml").read_text(encoding="utf-8"))
-    translations = [words.split() for words in languages.values()]
-    write_reference(out / "reference.npz", parts.source, parts.words.tags[::5], translations)
+    write_reference(parts, out / "reference.npz")
 
 
 if __name__ == "__main__":

@@ -28,8 +28,10 @@ Constants = Mapping[str, Any]
 class Parts:
     def __init__(self, words: Words, described: list[list[str]], source: FeatureSource) -> None:
         self.words, self.source = words, source
-        embeddings = source.embed_texts([CHOICES["meanings"].get(tag, tag) for tag in words.tags])
-        self.reference, usage = Reference.of(embeddings), Usage.of(words, described, source)
+        self.meanings = [CHOICES["meanings"].get(tag, tag) for tag in words.tags]
+        embeddings = source.embed_texts(self.meanings)
+        self.reference = Reference.of(embeddings)
+        self.usage = usage = Usage.of(words, described, source)
         self.own = self.reference.directions(embeddings)
         self.directions = np.stack([self.own.T, usage.fitted_directions(self.own).T]).astype(np.float32)
         distances = np.linalg.norm(embeddings - self.reference.mean, axis=1)

@@ -13,6 +13,7 @@ _SAME_THEME = 0.6  # a cosine between captions
 _FLATTENING = 0.75
 _NOISE = 5e-3
 _UNSEEN = 5e-4
+_MAP_RIDGE = 0.03
 _USUAL_PROMINENCE = 0.35
 
 
@@ -57,6 +58,11 @@ class Usage:
         covariance = weighted @ self.photos + _NOISE * np.eye(self.photos.shape[1])
         with_words = weighted @ (targets - self.weights @ targets) + _UNSEEN * directions.T
         return unit_rows(np.linalg.solve(covariance, with_words).T)
+
+    def map_for_any_word(self, directions: np.ndarray) -> np.ndarray:
+        """[width, width]: the linear map that comes nearest to `fitted_directions`."""
+        products = directions.T @ directions + _MAP_RIDGE * np.eye(directions.shape[1])
+        return np.linalg.solve(products, directions.T @ self.fitted_directions(directions))
 
     def prominence(self, directions: np.ndarray) -> np.ndarray:
         """A word's mean cosine with the photos that have it: high for a subject, low for a detail."""

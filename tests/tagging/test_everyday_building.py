@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from scipy.special import expit
 
+from d2ia_tf.tagging.word_reference import Reference
 from scripts.everyday.fit import calibrated
 from scripts.everyday.usage import Usage
 from scripts.everyday.words import Words
@@ -28,6 +29,13 @@ def test_a_word_moves_to_what_it_is_said_of_and_an_unused_one_stays():
     assert directions[GRASS, DOG] > 0.3 > 0 > directions[GRASS, PIZZA]
     assert directions[HERON, HERON] == pytest.approx(1)
     assert usage.log_repeats()[DOG] > usage.log_repeats()[HERON] > usage.log_repeats()[BALL]
+
+
+def test_a_users_word_moves_as_the_word_that_it_resembles_does():
+    own = np.eye(len(TAGS))
+    usage = Usage.of(WORDS, [LAWN, MEAL] * 20, COUNTING).map_for_any_word(own)
+    (lawn,) = Reference(0 * own[0], own, own[:0], usage).directions(own[[GRASS]] + 0.2 * own[[HERON]])
+    assert lawn.argmax() == GRASS and lawn[DOG] > 0.15 > 0 > lawn[PIZZA]
 
 
 def test_a_theme_collected_by_the_hundred_does_not_count_by_the_hundred():
