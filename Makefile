@@ -24,5 +24,5 @@ lint: .venv/installed-dev
 .venv/installed-dev: setup.cfg setup.py
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --no-compile --editable '.[dev]'
-	$(BIN)/python -m compileall -qq -j0 .venv/lib || true  # on all cores, unlike pip; a few files never compile
+	$(BIN)/python -m compileall -qq -j0 -x /tests/ .venv/lib || true  # on all cores, unlike pip; a few files never compile
 	touch .venv/installed $@

@@ -14,7 +14,9 @@ ROOT = Path(__file__).parents[1]
 
 def test_the_wheel_tags_a_photo_outside_the_checkout(tmp_path, downloaded):
     downloaded(DEFAULT_BACKBONE)
-    subprocess.run([sys.executable, "-m", "build", ROOT, f"--outdir={tmp_path}"], check=True)
+    subprocess.run(
+        [sys.executable, "-m", "build", "--no-isolation", ROOT, f"--outdir={tmp_path}"], check=True
+    )
     (wheel,) = tmp_path.glob("*.whl")
     assert wheel.stat().st_size < 15_000_000
     subprocess.run([sys.executable, "-m", "zipfile", "--extract", wheel, tmp_path / "site"], check=True)

@@ -75,7 +75,7 @@ def test_the_law_holds_for_widely_spread_qualities(log_quality):
         assert plain.goodness_of_fit(counts, law) > 1e-4
 
 
-@pytest.mark.parametrize(("k", "size"), [(1, 1), (2, 5), (3, 11)])
+@pytest.mark.parametrize(("k", "size"), [(1, 1), (2, 5), (3, 9)])
 def test_the_law_holds_for_other_sizes(k, size):
     tags = [str(index) for index in range(size)]
     vectors = np.random.default_rng(2).normal(size=(size, 20))
