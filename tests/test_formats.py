@@ -14,6 +14,7 @@ import pytest
 from d2ia_tf import Dataset, Tagger
 
 FORMAT_1 = Path(__file__).parent / "fixtures" / "format-1"
+FORMAT_2 = FORMAT_1.with_name("format-2")
 EXPECTED = json.loads((FORMAT_1 / "expected.json").read_text("utf-8"))
 
 
@@ -76,8 +77,18 @@ def test_a_newer_format_asks_for_an_upgrade(refused):
 
 
 def test_a_data_set_of_format_2_opens_with_its_people():
-    dataset = Dataset.load(FORMAT_1.with_name("format-2") / "people.h5")
+    dataset = Dataset.load(FORMAT_2 / "people.h5")
     assert dataset.synthetic and dataset.images == ("a", "b") and dataset.vocabulary.tags == ("animal", "dog")
     assert dataset.people == ((("dog",), ("dog", "kite")), (("animal",),))
     assert dataset.vocabulary.decode(dataset.labels) == [["animal", "dog"], ["animal"]]
     np.testing.assert_array_equal(dataset.features, np.eye(2))
+
+
+@pytest.mark.parametrize("name", ["learned", "naming"])
+def test_a_tagger_from_words_of_format_2_keeps_its_outputs(name):
+    """Made-up weights: of `learn` on top of another learned scorer, and of `everyday`'s kind of scorer."""
+    expected = json.loads((FORMAT_2 / f"{name}.json").read_text())
+    records = Tagger.load(FORMAT_2 / f"{name}.keras").tag(expected["features"], all_scores=True)
+    for record, then in zip(records, expected["records"], strict=True):
+        assert record["subsets"] == then["subsets"]
+        assert record["scores"] == pytest.approx(then["scores"], rel=1e-3)

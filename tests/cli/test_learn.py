@@ -1,5 +1,4 @@
 import json
-from pathlib import Path
 
 import pytest
 
@@ -90,13 +89,3 @@ def test_as_a_method_of_reproduce(d2ia, tmp_path, tiny_siglip, demo):
     assert single["precision"] == 100 and single["mean_size"] == 1
     refusal = d2ia("train", "--dataset=demo", "--method=learn", "--out=other")
     assert refusal.status == 2 and "needs the photos" in refusal.err
-
-
-def test_a_stored_learned_tagger_keeps_its_outputs():
-    """It has made-up weights for two regions of width 4, and was learned on top of another learned scorer."""
-    stored = Path(__file__).parents[1] / "fixtures/format-2"
-    expected = json.loads((stored / "learned.json").read_text())
-    records = d2ia_tf.Tagger.load(stored / "learned.keras").tag(expected["features"], all_scores=True)
-    for record, then in zip(records, expected["records"], strict=True):
-        assert record["subsets"] == then["subsets"]
-        assert record["scores"] == pytest.approx(then["scores"], rel=1e-3)
