@@ -63,10 +63,10 @@ class Reference:
 
     def directions(self, embeddings: np.ndarray) -> np.ndarray:
         """Unit rows without what all words share. Their products say how alike two words are."""
-        own = _without(self.languages, embeddings - self.mean)
-        return (own if self.usage is None else unit_rows(own + unit_rows(own @ self.usage))).astype(
-            np.float32
-        )
+        directions = _without(self.languages, embeddings - self.mean)
+        if self.usage is not None:
+            directions = unit_rows(directions + unit_rows(directions @ self.usage))
+        return directions.astype(np.float32)
 
 
 def _without(axes: np.ndarray, rows: np.ndarray) -> np.ndarray:
