@@ -8,28 +8,34 @@ import importlib
 import re
 
 _CLASSES = {
-    "methods.d2ia.discriminator": ("Discriminator",),
-    "methods.d2ia.gan": ("Gan",),
-    "methods.d2ia.generator": ("Generator", "NetworkGenerator"),
-    "methods.d2ia_plus.expected_f1": ("ExpectedF1",),
-    "methods.d2ia_plus.path_scorer": ("PathScorer",),
-    "methods.dia.model": ("DiaLoss",),
-    "methods.rankers.decisions": (
+    "research.methods.d2ia.discriminator": ("Discriminator",),
+    "research.methods.d2ia.gan": ("Gan",),
+    "research.methods.d2ia.generator": ("Generator", "NetworkGenerator"),
+    "research.methods.d2ia_plus.expected_f1": ("ExpectedF1",),
+    "research.methods.d2ia_plus.path_scorer": ("PathScorer",),
+    "research.methods.dia.model": ("DiaLoss",),
+    "research.methods.rankers.decisions": (
         "TopKDecision",
         "ThresholdDecision",
         "LabelCountDecision",
         "LabelThresholdsDecision",
     ),
-    "methods.rankers.losses": ("LsepLoss", "PairwiseHingeLoss", "WarpLoss", "BpMllLoss", "SoftmaxLoss"),
-    "tagging.scaling": ("FeatureScaling", "UnitRange"),
-    "tagging.scorer": ("Scorer",),
-    "tagging.selectors": ("HeaviestDraws",),
-    "tagging.tagger": ("Tagger",),
-    "training.semantic_f1": ("SemanticF1",),
-    "tagging.word_scorer": ("WordScorer", "NamingScorer"),
-    "tagging.word_selector": ("WordSubsets",),
-    "methods.learn.selector": ("LearnedSubsets",),
-    "methods.learn.scorer": ("LearnedScorer",),
+    "research.methods.rankers.losses": (
+        "LsepLoss",
+        "PairwiseHingeLoss",
+        "WarpLoss",
+        "BpMllLoss",
+        "SoftmaxLoss",
+    ),
+    "models.scaling": ("FeatureScaling", "UnitRange"),
+    "models.scorer": ("Scorer",),
+    "models.selectors": ("HeaviestDraws",),
+    "models.tagger": ("Tagger",),
+    "research.training.semantic_f1": ("SemanticF1",),
+    "models.word_scorer": ("WordScorer", "NamingScorer"),
+    "models.word_selector": ("WordSubsets",),
+    "learn.selector": ("LearnedSubsets",),
+    "learn.scorer": ("LearnedScorer",),
 }
 
 

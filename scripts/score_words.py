@@ -14,8 +14,8 @@ import numpy as np
 
 from d2ia_tf import Tagger, tagger_from_words
 from d2ia_tf.data.readers.tag_files import TaggedImage, read_tags
+from d2ia_tf.runtime.records import Record
 from d2ia_tf.semantics.people import Crowd
-from d2ia_tf.tagging.records import Record
 
 BANDS = (0, 0.3, 0.5, 0.7, 0.9, 1.01)
 COMMON_WORDS = 100

@@ -7,7 +7,7 @@ import sys
 
 import tensorflow as tf
 
-from d2ia_tf.tagging.tagger import Tagger
+from d2ia_tf.models.tagger import Tagger
 
 
 def main(source: str, target: str) -> None:

@@ -42,7 +42,7 @@ def test_the_wheel_tags_a_photo_outside_the_checkout(tmp_path, downloaded):
 
 def test_the_checkout_finds_its_taggers_without_being_installed():
     script = (
-        "from d2ia_tf.tagging.shipped import *; print(model_file(EVERYDAY), model_file(COREL5K), sep='\\n')"
+        "from d2ia_tf.runtime.shipped import *; print(model_file(EVERYDAY), model_file(COREL5K), sep='\\n')"
     )
     found = subprocess.check_output([sys.executable, "-c", script], cwd=ROOT, text=True).splitlines()
     assert [Path(path).parent for path in found if Path(path).is_file()] == [ROOT / "checkpoints"] * 2

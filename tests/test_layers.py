@@ -8,7 +8,7 @@ from d2ia_tf import stored_classes
 
 PACKAGE = Path(__file__).parents[1] / "d2ia_tf"
 # From the top; the parts of one entry may not import each other. The package's own modules lie below all.
-LAYERS = "cli review,study reports experiments methods training tagging data backbones photos dpp semantics"
+LAYERS = "cli research,review learn models runtime,dpp data backbones photos semantics"
 DEPTH = {part: depth for depth, layer in enumerate(LAYERS.split()) for part in layer.split(",")}
 
 
@@ -39,9 +39,9 @@ def test_imports_point_only_down():
 @pytest.mark.parametrize(
     ("part", "source"),
     [
-        ("data", "from d2ia_tf.tagging.tagger import Tagger"),
-        ("dpp", "def late():\n    import d2ia_tf.photos"),
-        ("study", "from d2ia_tf import review"),
+        ("data", "from d2ia_tf.models.tagger import Tagger"),
+        ("dpp", "def late():\n    import d2ia_tf.models"),
+        ("research", "from d2ia_tf import review"),
         ("files.py", "from d2ia_tf.semantics import names"),
     ],
 )

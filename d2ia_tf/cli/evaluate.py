@@ -36,9 +36,9 @@ def run(options: SimpleNamespace, arguments: list[str]) -> None:
     dataset = open_dataset(options.dataset, options.assets)
 
     load_tensorflow()
-    from d2ia_tf.reports.documents import text_tables
-    from d2ia_tf.tagging.tagger import Tagger
-    from d2ia_tf.training.evaluation import evaluate
+    from d2ia_tf.models.tagger import Tagger
+    from d2ia_tf.research.reports.documents import text_tables
+    from d2ia_tf.research.training.evaluation import evaluate
 
     tagger = Tagger.load(options.model)
     passed_on = {name: getattr(options, name) for name in ("split", "seed", "diversity")}

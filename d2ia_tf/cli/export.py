@@ -20,7 +20,7 @@ def define(flags: absl_flags.FlagValues) -> None:
 def run(options: SimpleNamespace, arguments: list[str]) -> None:
     common_flags.require(options, "format", "out")
     tagger = tagger_flags.chosen_tagger(options).load()
-    from d2ia_tf.tagging.export import export_tagger
+    from d2ia_tf.models.export import export_tagger
 
     export_tagger(tagger, options.out, options.format, **tagger_flags.request_options(options))
     taken = "pixels" if tagger.feature_source else f"{tagger.feature_count} features"

@@ -38,9 +38,9 @@ def run(options: SimpleNamespace, arguments: list[str]) -> None:
         )
 
     load_tensorflow()
-    from d2ia_tf.tagging.scorer import linear_scorer
-    from d2ia_tf.tagging.selectors import HeaviestDraws
-    from d2ia_tf.tagging.tagger import Tagger
+    from d2ia_tf.models.scorer import linear_scorer
+    from d2ia_tf.models.selectors import HeaviestDraws
+    from d2ia_tf.models.tagger import Tagger
 
     about = {"method": "dia", "dataset": assets.name, "imported_from": file.name, "paper_features": True}
     scorer = linear_scorer(assets.kernel, assets.bias, "exp")

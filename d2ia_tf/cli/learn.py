@@ -35,8 +35,8 @@ def run(options: SimpleNamespace, arguments: list[str]) -> None:
     common_flags.require(options, "out")
     _check_writable(options.out)
     from d2ia_tf.backbones.pretrained import SIGLIP2
-    from d2ia_tf.methods.learn.account import Account
-    from d2ia_tf.methods.learn.folder import learn
+    from d2ia_tf.learn.account import Account
+    from d2ia_tf.learn.folder import learn
 
     given = {name: getattr(options, name) for name in ("tags", "words", "hierarchy", "exclude")}
     tagger = learn(arguments[0], **given, backbone=options.backbone or SIGLIP2)

@@ -21,15 +21,15 @@ from d2ia_tf.errors import InputError
 
 if TYPE_CHECKING:
     from d2ia_tf.data.dataset import Dataset
-    from d2ia_tf.experiments.sweep_grid import Grid
-    from d2ia_tf.training.devices import Devices
-    from d2ia_tf.training.recipe import Changes
+    from d2ia_tf.research.experiments.sweep_grid import Grid
+    from d2ia_tf.research.training.devices import Devices
+    from d2ia_tf.research.training.recipe import Changes
 
 _log = logging.getLogger(__name__)
 
 
 def define(flags: absl_flags.FlagValues) -> None:
-    from d2ia_tf.methods.registry import method_names
+    from d2ia_tf.research.methods.registry import method_names
 
     common_flags.define_dataset(flags)
     absl_flags.DEFINE_list(
@@ -50,9 +50,9 @@ def define(flags: absl_flags.FlagValues) -> None:
 
 def run(options: SimpleNamespace, arguments: list[str]) -> None:
     from d2ia_tf.data.catalogue import open_dataset
-    from d2ia_tf.experiments.sweep_grid import Grid
-    from d2ia_tf.methods.registry import check_method_name, default_methods
-    from d2ia_tf.training.recipe import Changes
+    from d2ia_tf.research.experiments.sweep_grid import Grid
+    from d2ia_tf.research.methods.registry import check_method_name, default_methods
+    from d2ia_tf.research.training.recipe import Changes
 
     common_flags.require(options, "dataset")
     names = list(dict.fromkeys(filter(None, options.methods or ())))
@@ -71,8 +71,8 @@ def run(options: SimpleNamespace, arguments: list[str]) -> None:
     dataset = open_dataset(options.dataset, options.assets)
 
     load_tensorflow()
-    from d2ia_tf.training.devices import Devices
-    from d2ia_tf.training.evaluation import subset_sizes
+    from d2ia_tf.research.training.devices import Devices
+    from d2ia_tf.research.training.evaluation import subset_sizes
 
     devices, sizes = Devices.choose(options.strategy, options.xla), subset_sizes(dataset, sizes)
     if options.sweep:
@@ -89,12 +89,12 @@ def _reproduce(
     sizes: list[int],
     devices: "Devices",
 ) -> None:
-    from d2ia_tf.experiments.reproduction import Reproduction
-    from d2ia_tf.methods.planning import make_plans
-    from d2ia_tf.reports.documents import text_tables
-    from d2ia_tf.reports.paper import released_weights_warnings
-    from d2ia_tf.reports.report import write_report
-    from d2ia_tf.training.folder import claimed, write_json
+    from d2ia_tf.research.experiments.reproduction import Reproduction
+    from d2ia_tf.research.methods.planning import make_plans
+    from d2ia_tf.research.reports.documents import text_tables
+    from d2ia_tf.research.reports.paper import released_weights_warnings
+    from d2ia_tf.research.reports.report import write_report
+    from d2ia_tf.research.training.folder import claimed, write_json
 
     out = options.out or Path("runs", Path(options.dataset).stem)
     plans, seeds = make_plans(names, changes), range(options.seeds)
@@ -123,11 +123,11 @@ def _sweep(
     devices: "Devices",
     grid: "Grid",
 ) -> None:
-    from d2ia_tf.experiments.sweep import Sweep
     from d2ia_tf.files import write_text
-    from d2ia_tf.reports.sweep_table import sweep_table
-    from d2ia_tf.reports.table_formats import as_latex, as_markdown, as_text
-    from d2ia_tf.training.folder import claimed, write_json
+    from d2ia_tf.research.experiments.sweep import Sweep
+    from d2ia_tf.research.reports.sweep_table import sweep_table
+    from d2ia_tf.research.reports.table_formats import as_latex, as_markdown, as_text
+    from d2ia_tf.research.training.folder import claimed, write_json
 
     out = options.out or Path("runs", "-".join([Path(options.dataset).stem, "sweep", *sorted(grid.values)]))
     sweep = Sweep(dataset, names, changes, grid, out, range(options.seeds), sizes, devices)

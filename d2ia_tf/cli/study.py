@@ -19,7 +19,7 @@ from d2ia_tf.errors import InputError
 
 if TYPE_CHECKING:
     from d2ia_tf.data.dataset import Dataset
-    from d2ia_tf.study.comparisons import Study
+    from d2ia_tf.research.study.comparisons import Study
 
 TAKES_ARGUMENTS = True
 _MAKING_FLAGS = ("dataset", "model", "against", "assets", "images", "limit")
@@ -45,10 +45,10 @@ def run(options: SimpleNamespace, arguments: list[str]) -> None:
     if making and arguments:
         raise InputError(f"--{making[0]} makes a study; to tally {arguments[0]}, give only --out with it")
 
-    from d2ia_tf.study.answers import read_answers
-    from d2ia_tf.study.page import read_study
-    from d2ia_tf.study.tally import tally_study
-    from d2ia_tf.study.tally_tables import format_tally
+    from d2ia_tf.research.study.answers import read_answers
+    from d2ia_tf.research.study.page import read_study
+    from d2ia_tf.research.study.tally import tally_study
+    from d2ia_tf.research.study.tally_tables import format_tally
 
     study = _make(options) if making else read_study(options.out)
     print(format_tally(study, tally_study(study, read_answers(arguments, study)), options.format))
@@ -56,7 +56,7 @@ def run(options: SimpleNamespace, arguments: list[str]) -> None:
 
 def _make(options: SimpleNamespace) -> "Study":
     from d2ia_tf.data.catalogue import open_dataset
-    from d2ia_tf.study.page import KEY_NAME, PAGE_NAME, write_study
+    from d2ia_tf.research.study.page import KEY_NAME, PAGE_NAME, write_study
 
     common_flags.require(options, "dataset", "model", "against")
     if options.model.resolve() == options.against.resolve():
@@ -98,10 +98,10 @@ def _photos(study: "Study", dataset: "Dataset", folder: Path) -> dict[str, Path]
 
 def _design(options: SimpleNamespace, dataset: "Dataset") -> "Study":
     load_tensorflow()
-    from d2ia_tf.study.comparisons import SUBSETS_PER_SET, design_study
-    from d2ia_tf.tagging.tagger import Tagger
-    from d2ia_tf.training.evaluation import check_fit, predict, split_rows
-    from d2ia_tf.training.inputs import inputs_for
+    from d2ia_tf.models.tagger import Tagger
+    from d2ia_tf.research.study.comparisons import SUBSETS_PER_SET, design_study
+    from d2ia_tf.research.training.evaluation import check_fit, predict, split_rows
+    from d2ia_tf.research.training.inputs import inputs_for
 
     rows, paths = split_rows(dataset, "test"), (options.model, options.against)
     taggers = [Tagger.load(path) for path in paths]

@@ -19,10 +19,10 @@ from d2ia_tf.cli import common_flags, tagger_flags
 from d2ia_tf.data.readers.features import read_features
 from d2ia_tf.errors import InputError
 from d2ia_tf.photos.finding import find_photos
-from d2ia_tf.reports.record_printing import record_printer
-from d2ia_tf.tagging.quick import open_model
-from d2ia_tf.tagging.records import PRECISIONS, Record, Request
-from d2ia_tf.tagging.streaming import OnError, stream_records
+from d2ia_tf.runtime.printing.text import record_printer
+from d2ia_tf.runtime.quick import open_model
+from d2ia_tf.runtime.records import PRECISIONS, Record, Request
+from d2ia_tf.runtime.streaming import OnError, stream_records
 
 TAKES_ARGUMENTS = True
 _log = logging.getLogger(__name__)
@@ -92,7 +92,7 @@ def _outputs(options: SimpleNamespace, skip: OnError) -> Iterator[Callable[[Reco
     with ExitStack() as stack:
         add = sidecars = None
         if options.html:
-            from d2ia_tf.reports.gallery import write_gallery
+            from d2ia_tf.runtime.printing.gallery import write_gallery
 
             add = stack.enter_context(write_gallery(options.html, options.html.stem))
         if options.xmp:

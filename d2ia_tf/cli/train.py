@@ -12,7 +12,7 @@ from d2ia_tf.cli import common_flags
 
 
 def define(flags: absl_flags.FlagValues) -> None:
-    from d2ia_tf.methods.registry import DEFAULT_METHOD, method_names
+    from d2ia_tf.research.methods.registry import DEFAULT_METHOD, method_names
 
     common_flags.define_dataset(flags)
     absl_flags.DEFINE_string("method", DEFAULT_METHOD, f"one of {', '.join(method_names())}", flags)
@@ -24,8 +24,8 @@ def define(flags: absl_flags.FlagValues) -> None:
 
 def run(options: SimpleNamespace, arguments: list[str]) -> None:
     from d2ia_tf.data.catalogue import open_dataset
-    from d2ia_tf.methods.registry import check_method_name
-    from d2ia_tf.training.recipe import Changes
+    from d2ia_tf.research.methods.registry import check_method_name
+    from d2ia_tf.research.training.recipe import Changes
 
     common_flags.require(options, "dataset", "out")
     check_method_name(options.method)
@@ -33,9 +33,9 @@ def run(options: SimpleNamespace, arguments: list[str]) -> None:
     dataset = open_dataset(options.dataset, options.assets)
 
     load_tensorflow()
-    from d2ia_tf.methods.planning import make_plans
-    from d2ia_tf.training.devices import Devices
-    from d2ia_tf.training.plan import train
+    from d2ia_tf.research.methods.planning import make_plans
+    from d2ia_tf.research.training.devices import Devices
+    from d2ia_tf.research.training.plan import train
 
     devices = Devices.choose(options.strategy, options.xla)
     (plan,) = make_plans([options.method], changes, options.init)

@@ -13,17 +13,17 @@ from d2ia_tf.backbones.feature_source import FeatureSource
 from d2ia_tf.dpp.compiling import compiled
 from d2ia_tf.errors import InputError
 from d2ia_tf.files import PathLike
-from d2ia_tf.methods.learn.account import Account
-from d2ia_tf.methods.learn.examples import Example, tags_of
-from d2ia_tf.methods.learn.learning import has_learned_from, learn_from_photos
-from d2ia_tf.methods.learn.start import Start
+from d2ia_tf.learn.account import Account
+from d2ia_tf.learn.examples import Example, tags_of
+from d2ia_tf.learn.learning import has_learned_from, learn_from_photos
+from d2ia_tf.learn.start import Start
+from d2ia_tf.models.tagger import Tagger
+from d2ia_tf.models.word_scorer import ScorerFromWords
 from d2ia_tf.review.remembering import Memory, RememberingScorer
 from d2ia_tf.review.suggester import Suggestions
+from d2ia_tf.runtime.records import Request
+from d2ia_tf.runtime.shipped import EVERYDAY
 from d2ia_tf.semantics.names import is_under
-from d2ia_tf.tagging.records import Request
-from d2ia_tf.tagging.shipped import EVERYDAY
-from d2ia_tf.tagging.tagger import Tagger
-from d2ia_tf.tagging.word_scorer import ScorerFromWords
 
 _TAGS_IN_A_SUBSET = 3  # three such subsets fill the keys 1 to 9
 _BATCH = 32

@@ -3,8 +3,8 @@
 import numpy as np
 import tensorflow as tf
 
-from d2ia_tf.tagging.scorer import Scorer
-from d2ia_tf.tagging.word_scorer import ScorerFromWords
+from d2ia_tf.models.scorer import Scorer
+from d2ia_tf.models.word_scorer import ScorerFromWords
 
 _KEPT_NUMBERS = 8_000_000  # the logits of `everyday` for about 5,000 photos
 _KEY_WIDTH = 32

@@ -17,10 +17,10 @@ from d2ia_tf.review.app import create_app
 from d2ia_tf.review.library import Library
 from d2ia_tf.review.suggester import Suggester
 from d2ia_tf.review.worker import Worker
-from d2ia_tf.tagging.shipped import model_file
+from d2ia_tf.runtime.shipped import model_file
 
 if TYPE_CHECKING:
-    from d2ia_tf.tagging.tagger import Tagger
+    from d2ia_tf.models.tagger import Tagger
 
 USUAL_PORT = 8642
 _LOOPBACK = "127.0.0.1"

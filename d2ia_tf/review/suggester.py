@@ -8,8 +8,8 @@ from typing import Protocol
 import numpy as np
 
 from d2ia_tf.errors import InputError
-from d2ia_tf.methods.learn.account import Account
-from d2ia_tf.methods.learn.examples import Example
+from d2ia_tf.learn.account import Account
+from d2ia_tf.learn.examples import Example
 
 
 @dataclass(frozen=True)

@@ -14,9 +14,9 @@ from d2ia_tf.data.dataset import Dataset
 from d2ia_tf.dpp.compiling import use_xla
 from d2ia_tf.dpp.likelihood import Likelihood
 from d2ia_tf.dpp.sampler import sample_subsets
-from d2ia_tf.methods.d2ia.discriminator import Discriminator
-from d2ia_tf.methods.d2ia.gan import Gan
-from d2ia_tf.methods.d2ia.generator import Generator
+from d2ia_tf.research.methods.d2ia.discriminator import Discriminator
+from d2ia_tf.research.methods.d2ia.gan import Gan
+from d2ia_tf.research.methods.d2ia.generator import Generator
 from d2ia_tf.semantics.metrics import semantic_scores
 from tests.plain_scores import PlainScores
 

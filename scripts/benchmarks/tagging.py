@@ -129,7 +129,7 @@ def _cached_photos(photos: _Photos, count: int, first_run: float) -> None:
 
 
 def _calls(photos: _Photos, count: int) -> None:
-    from d2ia_tf.tagging.tagger import Tagger
+    from d2ia_tf.models.tagger import Tagger
 
     tagger = Tagger.load("everyday")
     assert tagger.feature_source is not None

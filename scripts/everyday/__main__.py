@@ -8,7 +8,7 @@ import tomllib
 from dataclasses import replace
 from pathlib import Path
 
-from d2ia_tf.tagging.word_reference import Reference, embed_words
+from d2ia_tf.models.word_reference import Reference, embed_words
 from scripts.everyday.parts import Parts
 
 

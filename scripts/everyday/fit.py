@@ -19,9 +19,9 @@ import tensorflow as tf
 from scipy import optimize
 
 from d2ia_tf.data.readers.tag_files import read_tags
+from d2ia_tf.models.scorer import Scorer
+from d2ia_tf.models.tagger import Tagger
 from d2ia_tf.semantics.people import Crowd
-from d2ia_tf.tagging.scorer import Scorer
-from d2ia_tf.tagging.tagger import Tagger
 from scripts.everyday.parts import CONSTANTS_FILE, Constants, Parts
 
 START = {

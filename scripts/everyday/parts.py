@@ -10,12 +10,12 @@ import tensorflow as tf
 
 from d2ia_tf.backbones.feature_source import FeatureSource
 from d2ia_tf.backbones.siglip.windows import window_masks
+from d2ia_tf.models.tagger import Tagger
+from d2ia_tf.models.word_hierarchy import alike_pairs
+from d2ia_tf.models.word_reference import Reference
+from d2ia_tf.models.word_scorer import NamingScorer
+from d2ia_tf.models.word_selector import WordSubsets
 from d2ia_tf.semantics.vocabulary import Vocabulary
-from d2ia_tf.tagging.tagger import Tagger
-from d2ia_tf.tagging.word_hierarchy import alike_pairs
-from d2ia_tf.tagging.word_reference import Reference
-from d2ia_tf.tagging.word_scorer import NamingScorer
-from d2ia_tf.tagging.word_selector import WordSubsets
 from scripts.everyday.hierarchy import parents_of
 from scripts.everyday.usage import Usage
 from scripts.everyday.words import CHOICES, Words, coco_captions, listed

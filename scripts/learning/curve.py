@@ -16,9 +16,9 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from d2ia_tf import Dataset, evaluate, learn
-from d2ia_tf.methods.planning import make_plans
-from d2ia_tf.training.plan import train
-from d2ia_tf.training.recipe import Changes
+from d2ia_tf.research.methods.planning import make_plans
+from d2ia_tf.research.training.plan import train
+from d2ia_tf.research.training.recipe import Changes
 from scripts.learning.corel5k import Corel5k
 
 DRAWS, MOST_PHOTOS_TO_REDRAW = 3, 200

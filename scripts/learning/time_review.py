@@ -19,8 +19,8 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from d2ia_tf.methods.learn.account import Account
-from d2ia_tf.methods.learn.examples import Example
+from d2ia_tf.learn.account import Account
+from d2ia_tf.learn.examples import Example
 from d2ia_tf.photos.finding import find_photos
 from d2ia_tf.photos.sidecars import SidecarWriter
 from d2ia_tf.review.library import Library

@@ -76,7 +76,7 @@ def test_refusals(refused, tmp_path):
 
 
 def test_as_a_method_of_reproduce(d2ia, tmp_path, tiny_siglip, demo):
-    from d2ia_tf.methods.registry import find_method
+    from d2ia_tf.research.methods.registry import find_method
 
     draw_library(tmp_path / "photos")
     assert d2ia("prepare", "--images=photos", f"--backbone={tiny_siglip}", "--out=data.h5").status == 0

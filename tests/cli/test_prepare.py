@@ -8,7 +8,7 @@ import pytest
 from scipy import io
 
 from d2ia_tf import Dataset
-from d2ia_tf.reports.record_printing import record_printer
+from d2ia_tf.runtime.printing.text import record_printer
 from tests.plain_xmp import keyworded_photo
 
 TAGS = (

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 from d2ia_tf import Tagger, semantic_scores
-from d2ia_tf.training.run import Run
+from d2ia_tf.research.training.run import Run
 from tests import processes
 
 SHORT = {"dia": {"steps": 30}, "pretrain_epochs": 1, "epochs": 2}

@@ -6,11 +6,11 @@ import pytest
 from PIL import Image
 
 from d2ia_tf.data.dataset import Dataset
+from d2ia_tf.models.scorer import linear_scorer
+from d2ia_tf.models.tagger import Tagger
+from d2ia_tf.models.word_selector import WordSubsets
+from d2ia_tf.research.study.page import read_study
 from d2ia_tf.semantics.vocabulary import Vocabulary
-from d2ia_tf.study.page import read_study
-from d2ia_tf.tagging.scorer import linear_scorer
-from d2ia_tf.tagging.tagger import Tagger
-from d2ia_tf.tagging.word_selector import WordSubsets
 
 MAKE = ["--dataset=zoo.h5", "--model=right.keras", "--against=half.keras", "--k=2"]
 

@@ -8,12 +8,12 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from tensorboard.plugins.hparams import metadata
 
 from d2ia_tf import Recipe, register_method
-from d2ia_tf.experiments.sweep_grid import Grid
-from d2ia_tf.methods import registry
-from d2ia_tf.tagging.scorer import linear_scorer
-from d2ia_tf.tagging.word_selector import WordSubsets
-from d2ia_tf.training.checkpoint import DivergedError
-from d2ia_tf.training.recipe import Changes
+from d2ia_tf.models.scorer import linear_scorer
+from d2ia_tf.models.word_selector import WordSubsets
+from d2ia_tf.research.experiments.sweep_grid import Grid
+from d2ia_tf.research.methods import registry
+from d2ia_tf.research.training.checkpoint import DivergedError
+from d2ia_tf.research.training.recipe import Changes
 
 FLAGS = ["reproduce", "--dataset=demo", "--k=3"]
 

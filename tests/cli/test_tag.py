@@ -11,8 +11,8 @@ from PIL import Image
 
 from d2ia_tf import Tagger, Vocabulary
 from d2ia_tf.backbones.pretrained import DEFAULT_BACKBONE
-from d2ia_tf.tagging.scorer import linear_scorer
-from d2ia_tf.tagging.selectors import HeaviestDraws
+from d2ia_tf.models.scorer import linear_scorer
+from d2ia_tf.models.selectors import HeaviestDraws
 
 PHOTOS = Path(__file__).parents[2] / "docs" / "images"
 SMALL_BACKBONE = ["--backbone=timm/resnet18.a1_in1k", "--image-size=64", "--cache=cache"]

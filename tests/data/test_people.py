@@ -6,11 +6,11 @@ import pytest
 
 from d2ia_tf import Dataset, Tagger
 from d2ia_tf.data.readers.tag_files import read_tags
-from d2ia_tf.methods.d2ia.discriminator import Discriminator
+from d2ia_tf.models.scorer import linear_scorer
+from d2ia_tf.models.selectors import HeaviestDraws
+from d2ia_tf.research.methods.d2ia.discriminator import Discriminator
+from d2ia_tf.research.training.run import Run
 from d2ia_tf.semantics.people import Crowd
-from d2ia_tf.tagging.scorer import linear_scorer
-from d2ia_tf.tagging.selectors import HeaviestDraws
-from d2ia_tf.training.run import Run
 
 ROWS = """image,split,person,tags
 a,train,ann,dog;grass

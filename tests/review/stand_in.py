@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image
 
 from d2ia_tf.errors import InputError
-from d2ia_tf.methods.learn.account import Account, TagAccount
+from d2ia_tf.learn.account import Account, TagAccount
 from d2ia_tf.photos.decoding import open_photo
 from d2ia_tf.photos.sidecars import SidecarWriter
 from d2ia_tf.review.library import Library

@@ -1,0 +1,1 @@
+"""The papers: their methods, training, experiments, reports and subject study."""

@@ -1,0 +1,1 @@
+"""`learn` as a research method."""

@@ -1,0 +1,1 @@
+"""Running a tagger without TensorFlow: requests, streaming, records and their printing."""

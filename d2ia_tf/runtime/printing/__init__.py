@@ -1,0 +1,1 @@
+"""Records as text, or as a gallery page."""

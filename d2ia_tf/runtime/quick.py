@@ -1,0 +1,141 @@
+"""Tagging without TensorFlow: a tagger's graph is converted to LiteRT when first used, and kept."""
+
+import functools
+import hashlib
+import logging
+import os
+import sys
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from d2ia_tf.backbones import litert
+from d2ia_tf.backbones.cache import file_checksum
+from d2ia_tf.backbones.feature_source import FeatureSource
+from d2ia_tf.backbones.pretrained import SIGLIP2, find_pretrained
+from d2ia_tf.backbones.quiet import without_stderr
+from d2ia_tf.backbones.tower import Engine
+from d2ia_tf.errors import reading
+from d2ia_tf.files import PathLike
+from d2ia_tf.runtime.records import Outline, Request
+from d2ia_tf.runtime.shipped import checkpoints_folder, model_file
+from d2ia_tf.runtime.streaming import Model
+
+if TYPE_CHECKING:
+    from d2ia_tf.models.tagger import Tagger
+
+_KEPT_CONVERSIONS = 40
+_MOST_LANES = 4
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class StoredTagger:
+    name_or_path: PathLike
+
+    def load(self) -> "Tagger":
+        with without_stderr():
+            from d2ia_tf.models.tagger import Tagger
+
+        return Tagger.load(self.name_or_path)
+
+    def fingerprint(self) -> object:
+        """All that the tagger is made from, or None where that cannot be known."""
+        path = model_file(self.name_or_path)
+        with reading(path, "a Keras model"):
+            return file_checksum(path) if path.is_file() else None
+
+
+@dataclass(frozen=True)
+class WordTagger:
+    words: Sequence[str]
+    hierarchy: PathLike | None
+    backbone: PathLike | None
+
+    def load(self) -> "Tagger":
+        with without_stderr():
+            from d2ia_tf.models.words import tagger_from_words
+
+        return tagger_from_words(self.words, self.hierarchy, self.backbone or SIGLIP2)
+
+    def fingerprint(self) -> object:
+        if self.hierarchy is None:
+            relations: object = _wordnet_copies()
+        elif Path(self.hierarchy).is_file():
+            relations = hashlib.sha256(Path(self.hierarchy).read_bytes()).hexdigest()
+        else:
+            return None
+        backbone = find_pretrained(self.backbone or SIGLIP2)
+        # The fixed words that every score is measured against.
+        reference = [file_checksum(path) for path in sorted(checkpoints_folder().glob("*.npz"))]
+        return [self.words, relations, backbone.name, backbone.checksum, backbone.config, reference]
+
+
+def open_model(source: StoredTagger | WordTagger, request: Request) -> Model:
+    """The quickest form of a tagger that can answer `request`."""
+    if (converted := _place_for(source, request)) and (note := converted.note()):
+        note["feature_source"] = note["feature_source"] and FeatureSource.from_config(note["feature_source"])
+        return _ConvertedTagger(Outline(**note), converted, functools.cache(source.load))
+    tagger = source.load()
+    tagger.check(request)
+    # Asked again, since making a tagger of words may have downloaded WordNet.
+    if tagger.draws_at_random(request) or not (converted := _place_for(source, request)):
+        return tagger
+    return _ConvertedTagger(tagger.outline, converted, lambda: tagger)
+
+
+def _place_for(source: StoredTagger | WordTagger, request: Request) -> litert.Converted | None:
+    if not litert.is_preferred() or (fingerprint := source.fingerprint()) is None:
+        return None
+    code = litert.source_digest(Path(__file__).parents[1].rglob("*.py"))
+    return litert.Converted("tagger", [code, fingerprint, request.graph_settings], _KEPT_CONVERSIONS)
+
+
+def _wordnet_copies() -> list[str]:
+    """Where NLTK's downloader and its users put it. Importing NLTK to ask would double the start."""
+    folders = [Path(folder) for folder in os.environ.get("NLTK_DATA", "").split(os.pathsep) if folder]
+    homes = ("~", sys.prefix, "/usr/share", "/usr/local/share", os.environ.get("APPDATA", "~"))
+    folders += [Path(home, "nltk_data").expanduser() for home in homes]
+    return sorted(str(path) for folder in folders for path in folder.glob("corpora/wordnet*"))
+
+
+class _ConvertedTagger:
+    """Converts at the first batch, so that a request which is refused does not wait for it."""
+
+    tower_engine: Engine | None = "quick"
+
+    def __init__(self, outline: Outline, converted: litert.Converted, tagger: Callable[[], "Tagger"]) -> None:
+        self.outline, self._converted, self._tagger = outline, converted, tagger
+        # Much of a selector is small steps, which only whole batches side by side can spread over cores.
+        self.lanes = min(litert.core_count(), _MOST_LANES)
+        self._run: Callable[..., dict[str, np.ndarray]] | None = None
+
+    def answer(self, features: np.ndarray, banned: np.ndarray, request: Request) -> dict[str, np.ndarray]:
+        self._run = self._run or self._load(request)
+        return self._run(features=features, banned=banned)
+
+    def _load(self, request: Request) -> Callable[..., dict[str, np.ndarray]]:
+        source = self.outline.feature_source
+        note: dict[str, Any] = vars(self.outline) | {"feature_source": source and source.to_config()}
+        try:
+            return litert.Runner(self._converted.path(lambda: self._convert(request), note), self.lanes)
+        except litert.ConversionError as error:
+            _log.warning("This model runs in TensorFlow, as LiteRT cannot run it (%s).", error)
+            return functools.partial(self._tagger().answer, request=request)
+
+    def _convert(self, request: Request) -> bytes:
+        _log.info("Converting the model for these options, once, so that later runs start quickly.")
+        tagger, outline = self._tagger(), self.outline
+        import tensorflow as tf
+
+        from d2ia_tf.backbones.conversion import signature, to_litert
+
+        traced = signature(
+            lambda features, banned: tagger.answer_graph(features, banned, None, request),
+            tf.TensorSpec([outline.batch, outline.feature_count], tf.float32, "features"),
+            tf.TensorSpec([outline.batch, len(outline.tags)], tf.bool, "banned"),
+        )
+        return to_litert(traced)

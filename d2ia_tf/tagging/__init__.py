@@ -1,1 +1,0 @@
-"""The saved tagger: scorers, selectors, records and loading."""

@@ -1,0 +1,96 @@
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from d2ia_tf import InputError, Tagger
+from d2ia_tf.backbones import litert
+from d2ia_tf.photos.sidecars import SidecarWriter
+from d2ia_tf.runtime.shipped import default_model
+
+FORMAT_1 = Path(__file__).parents[1] / "fixtures" / "format-1"
+
+
+@pytest.mark.parametrize(
+    ("exclude", "gone"),
+    [
+        (["Cat"], {"cat", "tiger"}),
+        ("places, sky", {"Places|USA", "Places|USA|New York", "Places|Peru", "sky"}),
+        (["USA"], {"Places|USA", "Places|USA|New York"}),
+        (iter(["Places|USA|New York"]), {"Places|USA|New York"}),
+    ],
+)
+def test_excluding_takes_a_branch_and_leaves_room_for_other_tags(photo_tagger, photos, exclude, gone):
+    for record in photo_tagger.tag(photos, exclude=exclude, all_scores=True):
+        assert set(record["scores"]) == set(photo_tagger.vocabulary.tags) - gone
+        assert record["ensemble"] and not gone & set(record["ensemble"])
+
+
+def test_excluding_an_unknown_tag_is_told(photo_tagger, photos, caplog):
+    assert photo_tagger.tag(photos, exclude=["tigre"]) == photo_tagger.tag(photos)
+    assert "no such tag to exclude: 'tigre'" in caplog.text
+
+
+@pytest.mark.parametrize(("method", "decision"), [("dia", None), ("d2ia", None), ("lsep", "top-k")])
+def test_stored_models_take_exclusions_too(method, decision):
+    tagger = Tagger.load(FORMAT_1 / f"{method}.keras")
+    features = np.random.default_rng(0).normal(size=(20, tagger.feature_count))
+
+    def shown(exclude):
+        return [record["ensemble"] for record in tagger.tag(features, 2, decision=decision, exclude=exclude)]
+
+    assert any("sky" in tags for tags in shown(None))
+    assert all(tags and "sky" not in tags for tags in shown(["sky"]))
+    assert not any(shown(tagger.vocabulary.tags))
+
+
+def test_a_rejected_tag_never_returns_for_that_photo_alone(photo_tagger, photos):
+    before = photo_tagger.tag(photos)
+    rejected = before[0]["ensemble"][0]
+    SidecarWriter().decide(photos[0], reject=[rejected.upper()])
+    after = photo_tagger.tag(photos)
+    assert after[0]["ensemble"] and rejected not in after[0]["ensemble"] and after[1:] == before[1:]
+
+
+def test_untagged_passes_over_keywords_but_not_over_suggestions(photo_tagger, photos):
+    SidecarWriter().decide(photos[1], accept=["cat"])
+    SidecarWriter().write(photos[2], ["cat"])
+    found = [record["image"] for record in photo_tagger.tag(photos[:3], untagged=True)]
+    assert found == [str(photos[0]), str(photos[2])]
+
+
+def test_all_scores_adds_only_scores(photo_tagger, photos):
+    for short, full in zip(photo_tagger.tag(photos), photo_tagger.tag(photos, all_scores=True), strict=True):
+        assert full["subsets"] == short["subsets"] and full["scores"].items() > short["scores"].items()
+        assert list(full["scores"].values()) == sorted(full["scores"].values(), reverse=True)
+
+
+def test_a_lowest_score_leaves_no_subset_inside_another(photo_tagger, photos):
+    for lowest in np.linspace(0.3, 0.9, 7):
+        for record in photo_tagger.tag(photos, min_score=lowest):
+            subsets = [set(subset) for subset in record["subsets"]]
+            assert not any(one < other for one in subsets for other in subsets)
+
+
+def test_threads_share_one_loaded_tower(photo_tagger, photos, tmp_path, monkeypatch):
+    alone = photo_tagger.tag(photos)
+    monkeypatch.setenv("D2IA_CACHE", str(tmp_path / "empty"))
+    monkeypatch.delattr(litert, "Runner")
+    with ThreadPoolExecutor(6) as pool:
+        assert [record for (record,) in pool.map(photo_tagger.tag, photos)] == alone
+
+
+def test_bad_options_are_refused_at_the_call(photo_tagger, photos):
+    with pytest.raises(InputError, match="float32 or int8"):
+        photo_tagger.stream(photos, precision="half")
+    with pytest.raises(InputError, match="only photos can be untagged"):
+        photo_tagger.stream(np.ones((1, photo_tagger.feature_count)), untagged=True)
+    with pytest.raises(TypeError, match="subset"):
+        photo_tagger.stream(photos, subset=2)
+
+
+def test_what_was_written_for_the_corel5k_tagger_still_gets_it(tiny_siglip):
+    assert Tagger.load().vocabulary.tags == Tagger.load("corel5k").vocabulary.tags
+    assert default_model(True, None) == default_model(False, "timm/resnet50.a1_in1k") == "corel5k"
+    assert default_model(False, None) == default_model(False, tiny_siglip) == "everyday"
