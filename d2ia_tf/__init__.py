@@ -30,7 +30,7 @@ _MODULES = {
     "register_method": "research.methods.registry",
     "Run": "research.training.run",
     "tagger_from_words": "models.words",
-    "learn": "learn.folder",
+    "learn": "learning.folder",
     "serve_review": "review.server",
     "export_tagger": "models.export",
     "main": "cli",

@@ -34,8 +34,8 @@ _CLASSES = {
     "research.training.semantic_f1": ("SemanticF1",),
     "models.word_scorer": ("WordScorer", "NamingScorer"),
     "models.word_selector": ("WordSubsets",),
-    "learn.selector": ("LearnedSubsets",),
-    "learn.scorer": ("LearnedScorer",),
+    "learning.selector": ("LearnedSubsets",),
+    "learning.scorer": ("LearnedScorer",),
 }
 
 

@@ -48,14 +48,14 @@ def source_digest(files: Iterable[Path]) -> str:
 
 
 class Runner:
-    """A converted graph that up to `lanes` threads run side by side, each on its share of the cores."""
+    """A converted graph that up to `workers` threads run side by side, each on its share of the cores."""
 
-    def __init__(self, path: Path, lanes: int = 1) -> None:
-        self._path, self._threads = path, max(1, core_count() // lanes)
+    def __init__(self, path: Path, workers: int = 1) -> None:
+        self._path, self._threads = path, max(1, core_count() // workers)
         self._idle: queue.LifoQueue[Any] = queue.LifoQueue()
         with without_stderr():  # LiteRT announces its first interpreter.
             first = self._load()
-        for lane in [*[None] * (lanes - 1), first]:  # The others load when they are first needed.
+        for lane in [*[None] * (workers - 1), first]:  # The others load when they are first needed.
             self._idle.put(lane)
 
     def __call__(self, **inputs: np.ndarray) -> dict[str, np.ndarray]:

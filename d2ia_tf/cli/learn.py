@@ -35,13 +35,13 @@ def run(options: SimpleNamespace, arguments: list[str]) -> None:
     common_flags.require(options, "out")
     _check_writable(options.out)
     from d2ia_tf.backbones.pretrained import SIGLIP2
-    from d2ia_tf.learn.account import Account
-    from d2ia_tf.learn.folder import learn
+    from d2ia_tf.learning.folder import learn
+    from d2ia_tf.learning.report import ValidationReport
 
     given = {name: getattr(options, name) for name in ("tags", "words", "hierarchy", "exclude")}
     tagger = learn(arguments[0], **given, backbone=options.backbone or SIGLIP2)
     tagger.save(options.out)
-    account = Account.from_config(tagger.about["account"])
+    account = ValidationReport.from_config(tagger.about["account"])
     print(f"{account.table()}{account.summary()}\nWrote {options.out}.")
 
 

@@ -19,8 +19,8 @@ from d2ia_tf.cli import common_flags, tagger_flags
 from d2ia_tf.data.readers.features import read_features
 from d2ia_tf.errors import InputError
 from d2ia_tf.photos.finding import find_photos
+from d2ia_tf.runtime.opening import open_model
 from d2ia_tf.runtime.printing.text import record_printer
-from d2ia_tf.runtime.quick import open_model
 from d2ia_tf.runtime.records import PRECISIONS, Record, Request
 from d2ia_tf.runtime.streaming import OnError, stream_records
 
@@ -51,8 +51,8 @@ def run(options: SimpleNamespace, arguments: list[str]) -> int:
     request = Request(**tagger_flags.request_options(options))
     model = open_model(tagger_flags.chosen_tagger(options, of_features=not arguments), request)
     if not arguments:
-        model.outline.check_width(len(given[0]), f"{options.features}: has")
-    if str(model.outline.about.get("dataset")).endswith("(synthetic)"):
+        model.spec.check_width(len(given[0]), f"{options.features}: has")
+    if str(model.spec.about.get("dataset")).endswith("(synthetic)"):
         _log.info("This model was trained on synthetic data.")
     skipped = tagged = 0
 

@@ -9,7 +9,7 @@ from absl import flags as absl_flags
 from d2ia_tf.cli import common_flags
 from d2ia_tf.errors import InputError
 from d2ia_tf.limits import MAX_SUBSETS
-from d2ia_tf.runtime.quick import StoredTagger, WordTagger
+from d2ia_tf.runtime.opening import StoredTagger, WordTagger
 from d2ia_tf.runtime.records import Request
 from d2ia_tf.runtime.shipped import default_model
 

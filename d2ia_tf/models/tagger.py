@@ -23,7 +23,7 @@ from d2ia_tf.models.keys import keys_of_bytes, keys_of_scores
 from d2ia_tf.models.loading import FORMAT, load_model
 from d2ia_tf.models.scorer import Scorer
 from d2ia_tf.models.selectors import Selector
-from d2ia_tf.runtime.records import Outline, Record, Request
+from d2ia_tf.runtime.records import Record, Request, TaggerSpec
 from d2ia_tf.runtime.shipped import COREL5K
 from d2ia_tf.runtime.streaming import OnError, stream_records
 from d2ia_tf.semantics.vocabulary import Vocabulary
@@ -37,7 +37,7 @@ class Tagger(keras.Model):
     """
 
     tower_engine: Engine | None = None
-    lanes = 1
+    workers = 1
 
     def __init__(
         self,
@@ -69,9 +69,9 @@ class Tagger(keras.Model):
         return json.loads(self._about)
 
     @property
-    def outline(self) -> Outline:
+    def spec(self) -> TaggerSpec:
         vocabulary = self.vocabulary
-        return Outline(
+        return TaggerSpec(
             vocabulary.tags,
             vocabulary.ancestors,
             self.feature_count,
@@ -133,7 +133,7 @@ class Tagger(keras.Model):
             raise InputError(f"unknown decision rule {request.decision!r}; this model has {known}")
 
     def check_width(self, feature_count: int, subject: str) -> None:
-        self.outline.check_width(feature_count, subject)
+        self.spec.check_width(feature_count, subject)
 
     def draws_at_random(self, request: Request) -> bool:
         return self.selector.is_random and request.decision is None

@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 
 from d2ia_tf.errors import InputError
-from d2ia_tf.learn.examples import Example, read_example
+from d2ia_tf.learning.examples import Example, read_example
 from d2ia_tf.photos.finding import find_photos
 from d2ia_tf.photos.sidecar_files import existing_sidecars
 from d2ia_tf.photos.sidecars import SidecarWriter

@@ -13,10 +13,10 @@ from d2ia_tf.backbones.feature_source import FeatureSource
 from d2ia_tf.dpp.compiling import compiled
 from d2ia_tf.errors import InputError
 from d2ia_tf.files import PathLike
-from d2ia_tf.learn.account import Account
-from d2ia_tf.learn.examples import Example, tags_of
-from d2ia_tf.learn.learning import has_learned_from, learn_from_photos
-from d2ia_tf.learn.start import Start
+from d2ia_tf.learning.examples import Example, tags_of
+from d2ia_tf.learning.learning import has_learned_from, learn_from_photos
+from d2ia_tf.learning.prior import Prior
+from d2ia_tf.learning.report import ValidationReport
 from d2ia_tf.models.tagger import Tagger
 from d2ia_tf.models.word_scorer import ScorerFromWords
 from d2ia_tf.review.remembering import Memory, RememberingScorer
@@ -44,8 +44,8 @@ class ModelSuggester:
         self._use(tagger)
 
     def suggest(self, photos: Sequence[Path]) -> Iterator[Suggestions | InputError]:
-        found, outline = self._source.features(photos), self._tagger.outline
-        blank, none_banned = np.zeros(outline.feature_count, np.float32), np.zeros(len(self.tags), bool)
+        found, spec = self._source.features(photos), self._tagger.spec
+        blank, none_banned = np.zeros(spec.feature_count, np.float32), np.zeros(len(self.tags), bool)
         while rows := [row for _, row in itertools.islice(found, _BATCH)]:
             answer = self._answer(np.stack([blank if isinstance(row, InputError) else row for row in rows]))
             for row, subsets, scores in zip(rows, answer["found"], answer["scores"], strict=True):
@@ -53,10 +53,10 @@ class ModelSuggester:
                     yield row
                     continue
                 whole = row[: len(row) // self._source.regions].copy() if self._reads_words else None
-                record = self._request.record("", subsets, scores, none_banned, outline)
+                record = self._request.record("", subsets, scores, none_banned, spec)
                 yield Suggestions(record["scores"], whole)
 
-    def learn(self, examples: Sequence[Example], progress: Callable[[int, int], None]) -> Account:
+    def learn(self, examples: Sequence[Example], progress: Callable[[int, int], None]) -> ValidationReport:
         """Always from the first model, so that no decision counts twice."""
 
         def counted(chosen: Sequence[Example]) -> Iterator[Example]:
@@ -69,11 +69,11 @@ class ModelSuggester:
         source = self._source if self._reads_words else FeatureSource.of_regions()
         excluded = self._first.about.get("excluded", [])
         own = [tag for tag in tags_of(examples) if not any(is_under(tag, branch) for branch in excluded)]
-        start = Start.from_tagger(self._first, source, unlearned=has_learned_from(self._first, examples))
+        start = Prior.from_tagger(self._first, source, unlearned=has_learned_from(self._first, examples))
         tagger = learn_from_photos(start.with_own_tags(own), examples, counted)
         self._source = source
         self._use(tagger)
-        return Account.from_config(tagger.about["account"])
+        return ValidationReport.from_config(tagger.about["account"])
 
     def embed(self, phrase: str) -> np.ndarray:
         if not self._reads_words:

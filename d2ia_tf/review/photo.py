@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from d2ia_tf.learn.examples import Example
+from d2ia_tf.learning.examples import Example
 from d2ia_tf.semantics.names import TagSet, lineage, may_be_same, tag_key
 
 VERDICTS = ("accepted", "rejected", "open")

@@ -8,8 +8,8 @@ from typing import Protocol
 import numpy as np
 
 from d2ia_tf.errors import InputError
-from d2ia_tf.learn.account import Account
-from d2ia_tf.learn.examples import Example
+from d2ia_tf.learning.examples import Example
+from d2ia_tf.learning.report import ValidationReport
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class Suggester(Protocol):
     def suggest(self, photos: Sequence[Path]) -> Iterator[Suggestions | InputError]:
         """One result for each photo."""
 
-    def learn(self, examples: Sequence[Example], progress: Callable[[int, int], None]) -> Account:
+    def learn(self, examples: Sequence[Example], progress: Callable[[int, int], None]) -> ValidationReport:
         """Changes what is suggested from now on. `progress` gets the photos read, and their total."""
 
     def embed(self, phrase: str) -> np.ndarray: ...

@@ -24,7 +24,7 @@ class Record(TypedDict):
 
 
 @dataclass(frozen=True)
-class Outline:
+class TaggerSpec:
     """All of a tagger but its graph."""
 
     tags: Sequence[str]
@@ -79,7 +79,7 @@ class Request:
         found: Iterable[Any],
         scores: np.ndarray,
         banned: np.ndarray,
-        outline: Outline,
+        spec: TaggerSpec,
     ) -> Record:
         """Keeps the first of the `found` subsets of tag indices that differ, once low scores are left out."""
 
@@ -88,9 +88,9 @@ class Request:
             return tuple(sorted(shown, key=lambda tag: (-scores[tag], tag)))
 
         subsets = [subset for subset in dict.fromkeys(map(best_first, found)) if subset]
-        if outline.never_nested:
+        if spec.never_nested:
             subsets = [one for one in subsets if not any(set(one) < set(other) for other in subsets)]
-        subsets, names = subsets[: self.subsets], outline.tags
+        subsets, names = subsets[: self.subsets], spec.tags
         ensemble = best_first(itertools.chain(*subsets))
         listed = {names[tag]: round(float(scores[tag]), 4) for tag in ensemble}
         if self.all_scores:

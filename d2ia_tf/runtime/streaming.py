@@ -15,17 +15,17 @@ from d2ia_tf.data.readers.features import check_features
 from d2ia_tf.errors import InputError
 from d2ia_tf.photos.finding import find_photos
 from d2ia_tf.runtime.bans import Bans
-from d2ia_tf.runtime.records import Outline, Record, Request
+from d2ia_tf.runtime.records import Record, Request, TaggerSpec
 
 OnError = Callable[[InputError], None]
 
 
 class Model(Protocol):
     tower_engine: Engine | None  # None for the backbone's own
-    lanes: int  # how many batches to answer side by side
+    workers: int  # how many batches to answer side by side
 
     @property
-    def outline(self) -> Outline: ...
+    def spec(self) -> TaggerSpec: ...
 
     def answer(self, features: np.ndarray, banned: np.ndarray, request: Request) -> dict[str, np.ndarray]:
         """`scores` [images, tags], and `found`: tag indices [images, subsets, k], or a decision's bools."""
@@ -41,12 +41,12 @@ def stream_records(
     model: Model, photos_or_features: Any, request: Request, on_error: OnError | None = None
 ) -> Iterator[Record]:
     """Bad arguments raise at the call. An unreadable photo is skipped if `on_error` takes its error."""
-    outline = model.outline
+    spec = model.spec
     given = [photos_or_features] if isinstance(photos_or_features, str | os.PathLike) else photos_or_features
     given = list(given) if isinstance(given, Iterator) else given
     if len(given) == 0:
         return iter(())
-    bans = Bans(outline.tags, outline.ancestors, request.exclude)
+    bans = Bans(spec.tags, spec.ancestors, request.exclude)
     rows: Iterator[_Row]
     if isinstance(next(iter(given)), str | os.PathLike):
         rows = _photo_rows(model, find_photos(given), bans, request, on_error or _raise)
@@ -55,25 +55,25 @@ def stream_records(
     else:
         features = np.atleast_2d(np.asarray(given))
         check_features(features)
-        outline.check_width(features.shape[1], "the features have")
+        spec.check_width(features.shape[1], "the features have")
         rows = (_Row(number, row, bans.excluded) for number, row in enumerate(features))
-    return _records(model, outline, rows, request)
+    return _records(model, spec, rows, request)
 
 
 def _photo_rows(
     model: Model, photos: Iterable[Path], bans: Bans, request: Request, on_error: OnError
 ) -> Iterator[_Row]:
-    outline = model.outline
-    if outline.feature_source is None:
+    spec = model.spec
+    if spec.feature_source is None:
         reason = (
             "the DIA authors did not release the PCA that made its features"
-            if outline.about.get("paper_features")
+            if spec.about.get("paper_features")
             else "it was trained on given features, and does not know how they were made"
         )
         raise InputError(f"this model cannot tag photos: {reason}; give it features (--features)")
     engine = "int8" if request.precision == "int8" else model.tower_engine
     photos = _without_keywords(photos, on_error) if request.untagged else photos
-    for photo, row in outline.feature_source.features(photos, request.backbone, engine):
+    for photo, row in spec.feature_source.features(photos, request.backbone, engine):
         if isinstance(row, InputError):
             on_error(row)
         else:
@@ -91,27 +91,27 @@ def _without_keywords(photos: Iterable[Path], on_error: OnError) -> Iterator[Pat
             on_error(error)
 
 
-def _records(model: Model, outline: Outline, rows: Iterator[_Row], request: Request) -> Iterator[Record]:
+def _records(model: Model, spec: TaggerSpec, rows: Iterator[_Row], request: Request) -> Iterator[Record]:
     def records_of(batch: list[_Row]) -> list[Record]:
-        features = np.zeros((outline.batch, outline.feature_count), np.float32)
-        banned = np.zeros((outline.batch, len(outline.tags)), bool)
+        features = np.zeros((spec.batch, spec.feature_count), np.float32)
+        banned = np.zeros((spec.batch, len(spec.tags)), bool)
         for place, row in enumerate(batch):
             features[place], banned[place] = row.features, row.banned
         answer = model.answer(features, banned, request)
         found = answer["found"]
         subsets = found.tolist() if request.decision is None else [[np.flatnonzero(row)] for row in found]
         answers = zip(batch, subsets, answer["scores"], strict=False)
-        return [request.record(row.image, tags, scores, row.banned, outline) for row, tags, scores in answers]
+        return [request.record(row.image, tags, scores, row.banned, spec) for row, tags, scores in answers]
 
-    batches: Iterator[list[_Row]] = iter(lambda: list(itertools.islice(rows, outline.batch)), [])
+    batches: Iterator[list[_Row]] = iter(lambda: list(itertools.islice(rows, spec.batch)), [])
     # The first batch may load or convert the model, which this thread does so that it can be interrupted.
-    for batch in itertools.islice(batches, None if model.lanes == 1 else 1):
+    for batch in itertools.islice(batches, None if model.workers == 1 else 1):
         yield from records_of(batch)
-    with ThreadPoolExecutor(model.lanes, thread_name_prefix="tag") as pool:
+    with ThreadPoolExecutor(model.workers, thread_name_prefix="tag") as pool:
         pending: deque[Future[list[Record]]] = deque()
         for batch in batches:
             pending.append(pool.submit(records_of, batch))
-            while pending and (pending[0].done() or len(pending) > model.lanes):
+            while pending and (pending[0].done() or len(pending) > model.workers):
                 yield from pending.popleft().result()
         for future in pending:
             yield from future.result()

@@ -19,8 +19,8 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from d2ia_tf.learn.account import Account
-from d2ia_tf.learn.examples import Example
+from d2ia_tf.learning.examples import Example
+from d2ia_tf.learning.report import ValidationReport
 from d2ia_tf.photos.finding import find_photos
 from d2ia_tf.photos.sidecars import SidecarWriter
 from d2ia_tf.review.library import Library
@@ -42,8 +42,8 @@ class MadeUp:
             scores = {self.tags[int(1500 * place**3)]: float(score) for place, score in draws}
             yield Suggestions(scores, self.embed(""))
 
-    def learn(self, examples: Sequence[Example], progress: Callable[[int, int], None]) -> Account:
-        return Account(0, [])
+    def learn(self, examples: Sequence[Example], progress: Callable[[int, int], None]) -> ValidationReport:
+        return ValidationReport(0, [])
 
     def embed(self, phrase: str) -> np.ndarray:
         return self._random.standard_normal(768, np.float32) / 28

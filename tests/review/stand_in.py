@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image
 
 from d2ia_tf.errors import InputError
-from d2ia_tf.learn.account import Account, TagAccount
+from d2ia_tf.learning.report import TagAccount, ValidationReport
 from d2ia_tf.photos.decoding import open_photo
 from d2ia_tf.photos.sidecars import SidecarWriter
 from d2ia_tf.review.library import Library
@@ -56,7 +56,7 @@ class StandIn:
             raise InputError("nothing to learn from")
         self.tags = [*self.tags[:5], "learned"]
         rows = [TagAccount(tag, 1, None, None, "untested") for example in self.taught for tag in example.tags]
-        return Account(len(self.taught), rows)
+        return ValidationReport(len(self.taught), rows)
 
     def embed(self, phrase):
         return np.eye(3)[2 if "blue" in phrase else 0]

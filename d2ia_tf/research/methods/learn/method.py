@@ -9,10 +9,10 @@ import numpy as np
 from d2ia_tf.backbones.feature_source import FeatureSource
 from d2ia_tf.data.dataset import Dataset
 from d2ia_tf.errors import InputError
-from d2ia_tf.learn.account import LEFT_OUT
-from d2ia_tf.learn.labels import Labels
-from d2ia_tf.learn.learning import gather, study
-from d2ia_tf.learn.start import Start
+from d2ia_tf.learning.labels import Labels
+from d2ia_tf.learning.learning import gather, study
+from d2ia_tf.learning.prior import Prior
+from d2ia_tf.learning.report import LEFT_OUT
 from d2ia_tf.models.tagger import Tagger
 from d2ia_tf.research.methods.registry import register_method
 from d2ia_tf.research.training.inputs import inputs_for
@@ -38,7 +38,7 @@ def train_learn(run: Run) -> Tagger:
     if run.recipe.photos:
         rows = np.sort(np.random.RandomState(run.seed).permutation(rows)[: run.recipe.photos])
     source = _own_regions(dataset) or FeatureSource.of_regions()
-    start, inputs = Start.from_words(dataset.vocabulary, source), inputs_for(source, dataset)
+    start, inputs = Prior.from_words(dataset.vocabulary, source), inputs_for(source, dataset)
     blocks = np.split(rows, range(_ROWS_PER_READ, len(rows), _ROWS_PER_READ))
     evidence = gather(start, itertools.chain.from_iterable(map(inputs.read, blocks)))
     shared = np.bincount(dataset.groups) > 1

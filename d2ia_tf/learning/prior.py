@@ -10,7 +10,7 @@ from scipy import sparse
 
 from d2ia_tf.backbones.feature_source import FeatureSource
 from d2ia_tf.data.readers.tag_files import Relations
-from d2ia_tf.learn.scorer import LearnedScorer
+from d2ia_tf.learning.scorer import LearnedScorer
 from d2ia_tf.models.tagger import Tagger
 from d2ia_tf.models.word_hierarchy import alike_pairs, vocabulary_among
 from d2ia_tf.models.word_selector import WordSubsets
@@ -22,7 +22,7 @@ NamePairs = Sequence[tuple[str, str]]
 
 
 @dataclass(frozen=True)
-class Start:
+class Prior:
     """`alike` are pairs of tags to keep out of one subset, and `hidden` are tags never to choose."""
 
     vocabulary: Vocabulary

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
-from d2ia_tf.learn.examples import Example
+from d2ia_tf.learning.examples import Example
 from d2ia_tf.semantics.hierarchy import incidence
 from d2ia_tf.semantics.metrics import without_ancestors
 from d2ia_tf.semantics.names import TagSet, tag_key

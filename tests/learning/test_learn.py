@@ -7,10 +7,10 @@ import pytest
 from scipy import optimize
 from scipy.special import expit
 
-from d2ia_tf.learn.examples import Example
-from d2ia_tf.learn.fitting import APPLIES, GIVEN, Evidence, fit
-from d2ia_tf.learn.labels import Labels
-from d2ia_tf.learn.validation import cross_validate, group_photos
+from d2ia_tf.learning.examples import Example
+from d2ia_tf.learning.fitting import APPLIES, GIVEN, Evidence, fit
+from d2ia_tf.learning.labels import Labels
+from d2ia_tf.learning.validation import cross_validate, group_photos
 from d2ia_tf.semantics.vocabulary import Vocabulary
 
 TAGS = Vocabulary.from_hierarchy(["cat", "animal", "new york", "kite"], [("cat", "animal")])

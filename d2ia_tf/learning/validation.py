@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import stats
 
-from d2ia_tf.learn import account
-from d2ia_tf.learn.account import Account, TagAccount
-from d2ia_tf.learn.fitting import APPLIES, Evidence, fit
-from d2ia_tf.learn.labels import Truth
+from d2ia_tf.learning import report
+from d2ia_tf.learning.fitting import APPLIES, Evidence, fit
+from d2ia_tf.learning.labels import Truth
+from d2ia_tf.learning.report import TagAccount, ValidationReport
 
 _FOLDS = 5
 _BURST_COSINE = 0.96
@@ -37,7 +37,9 @@ def group_photos(summaries: np.ndarray, names: Sequence[object]) -> np.ndarray:
     return np.array([numbers.setdefault(key, len(numbers)) for key in keys])
 
 
-def cross_validate(evidence: Evidence, truth: Truth, groups: np.ndarray, tags: Sequence[str]) -> Account:
+def cross_validate(
+    evidence: Evidence, truth: Truth, groups: np.ndarray, tags: Sequence[str]
+) -> ValidationReport:
     tested = np.flatnonzero(truth.applies.any(axis=0))
     # RandomState, because NumPy promises its stream for good.
     folds = (np.random.RandomState(0).permutation(groups.max(initial=0) + 1) % _FOLDS)[groups]
@@ -46,12 +48,12 @@ def cross_validate(evidence: Evidence, truth: Truth, groups: np.ndarray, tags: S
         held_out = np.flatnonzero(folds == fold)
         weights = fit(evidence, truth, np.flatnonzero(folds != fold), both_heads=False)
         logits[held_out] = weights.applies(evidence, held_out, tested)
-    rows = {tag: TagAccount(name, 0, None, None, account.WORD_ONLY) for tag, name in enumerate(tags)}
+    rows = {tag: TagAccount(name, 0, None, None, report.WORD_ONLY) for tag, name in enumerate(tags)}
     for tag, held_out_logits in zip(tested.tolist(), logits.T, strict=True):
         columns = evidence.starts[:, APPLIES, tag], truth.applies[:, tag], truth.known[:, tag]
         rows[tag] = _judge(tags[tag], held_out_logits, *columns, groups)
-    order = sorted(rows.values(), key=lambda row: (account.VERDICTS.index(row.verdict), -row.examples))
-    return Account(int(truth.known.any(axis=1).sum()), order)
+    order = sorted(rows.values(), key=lambda row: (report.VERDICTS.index(row.verdict), -row.examples))
+    return ValidationReport(int(truth.known.any(axis=1).sum()), order)
 
 
 def _judge(
@@ -65,7 +67,7 @@ def _judge(
     lacks, examples = known & ~applies, int(applies.sum())
     independent = len(np.unique(groups[applies]))
     if min(independent, (~applies).sum()) < _FEWEST_TO_TEST:
-        return TagAccount(name, examples, None, None, account.UNTESTED)
+        return TagAccount(name, examples, None, None, report.UNTESTED)
     # Rejected suggestions are the hardest counter-examples, so standing out from all other photos is enough.
     errors = _LEAST_ERRORS * np.sqrt(examples / independent)  # a burst is one piece of evidence
     stands_out = any(_ranks_above(logits[applies], logits[others], errors) for others in (lacks, ~applies))
@@ -74,17 +76,17 @@ def _judge(
         examples > lacks.sum() or _ranks_above(start[applies], start[~applies], errors=0)
     )
     if not (stands_out or word_sees):
-        verdict = account.LEFT_OUT
+        verdict = report.LEFT_OUT
     elif lacks.sum() < _FEWEST_TO_TEST:
-        return TagAccount(name, examples, None, None, account.UNTESTED)
+        return TagAccount(name, examples, None, None, report.UNTESTED)
     else:
-        verdict = account.CHECK
+        verdict = report.CHECK
     shown = known & (logits >= 0)
     precision = round(float(applies[shown].mean()), 3) if shown.any() else None
     recall = round(float(shown[applies].mean()), 3)
     is_good = (precision or 0) >= _TRUSTED_PRECISION and recall >= _TRUSTED_RECALL
-    if verdict == account.CHECK and is_good and independent >= _FEWEST_TO_TRUST:
-        verdict = account.TRUSTED
+    if verdict == report.CHECK and is_good and independent >= _FEWEST_TO_TRUST:
+        verdict = report.TRUSTED
     return TagAccount(name, examples, precision, recall, verdict)
 
 

@@ -20,7 +20,7 @@ from d2ia_tf.backbones.quiet import without_stderr
 from d2ia_tf.backbones.tower import Engine
 from d2ia_tf.errors import reading
 from d2ia_tf.files import PathLike
-from d2ia_tf.runtime.records import Outline, Request
+from d2ia_tf.runtime.records import Request, TaggerSpec
 from d2ia_tf.runtime.shipped import checkpoints_folder, model_file
 from d2ia_tf.runtime.streaming import Model
 
@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from d2ia_tf.models.tagger import Tagger
 
 _KEPT_CONVERSIONS = 40
-_MOST_LANES = 4
+_MOST_WORKERS = 4
 _log = logging.getLogger(__name__)
 
 
@@ -78,13 +78,13 @@ def open_model(source: StoredTagger | WordTagger, request: Request) -> Model:
     """The quickest form of a tagger that can answer `request`."""
     if (converted := _place_for(source, request)) and (note := converted.note()):
         note["feature_source"] = note["feature_source"] and FeatureSource.from_config(note["feature_source"])
-        return _ConvertedTagger(Outline(**note), converted, functools.cache(source.load))
+        return _ConvertedTagger(TaggerSpec(**note), converted, functools.cache(source.load))
     tagger = source.load()
     tagger.check(request)
     # Asked again, since making a tagger of words may have downloaded WordNet.
     if tagger.draws_at_random(request) or not (converted := _place_for(source, request)):
         return tagger
-    return _ConvertedTagger(tagger.outline, converted, lambda: tagger)
+    return _ConvertedTagger(tagger.spec, converted, lambda: tagger)
 
 
 def _place_for(source: StoredTagger | WordTagger, request: Request) -> litert.Converted | None:
@@ -107,10 +107,10 @@ class _ConvertedTagger:
 
     tower_engine: Engine | None = "quick"
 
-    def __init__(self, outline: Outline, converted: litert.Converted, tagger: Callable[[], "Tagger"]) -> None:
-        self.outline, self._converted, self._tagger = outline, converted, tagger
+    def __init__(self, spec: TaggerSpec, converted: litert.Converted, tagger: Callable[[], "Tagger"]) -> None:
+        self.spec, self._converted, self._tagger = spec, converted, tagger
         # Much of a selector is small steps, which only whole batches side by side can spread over cores.
-        self.lanes = min(litert.core_count(), _MOST_LANES)
+        self.workers = min(litert.core_count(), _MOST_WORKERS)
         self._run: Callable[..., dict[str, np.ndarray]] | None = None
 
     def answer(self, features: np.ndarray, banned: np.ndarray, request: Request) -> dict[str, np.ndarray]:
@@ -118,24 +118,24 @@ class _ConvertedTagger:
         return self._run(features=features, banned=banned)
 
     def _load(self, request: Request) -> Callable[..., dict[str, np.ndarray]]:
-        source = self.outline.feature_source
-        note: dict[str, Any] = vars(self.outline) | {"feature_source": source and source.to_config()}
+        source = self.spec.feature_source
+        note: dict[str, Any] = vars(self.spec) | {"feature_source": source and source.to_config()}
         try:
-            return litert.Runner(self._converted.path(lambda: self._convert(request), note), self.lanes)
+            return litert.Runner(self._converted.path(lambda: self._convert(request), note), self.workers)
         except litert.ConversionError as error:
             _log.warning("This model runs in TensorFlow, as LiteRT cannot run it (%s).", error)
             return functools.partial(self._tagger().answer, request=request)
 
     def _convert(self, request: Request) -> bytes:
         _log.info("Converting the model for these options, once, so that later runs start quickly.")
-        tagger, outline = self._tagger(), self.outline
+        tagger, spec = self._tagger(), self.spec
         import tensorflow as tf
 
         from d2ia_tf.backbones.conversion import signature, to_litert
 
         traced = signature(
             lambda features, banned: tagger.answer_graph(features, banned, None, request),
-            tf.TensorSpec([outline.batch, outline.feature_count], tf.float32, "features"),
-            tf.TensorSpec([outline.batch, len(outline.tags)], tf.bool, "banned"),
+            tf.TensorSpec([spec.batch, spec.feature_count], tf.float32, "features"),
+            tf.TensorSpec([spec.batch, len(spec.tags)], tf.bool, "banned"),
         )
         return to_litert(traced)

@@ -15,14 +15,14 @@ from scipy import sparse
 
 from d2ia_tf import __version__
 from d2ia_tf.errors import InputError
-from d2ia_tf.learn.account import LEFT_OUT, Account
-from d2ia_tf.learn.examples import Example
-from d2ia_tf.learn.fitting import Evidence, Weights, fit
-from d2ia_tf.learn.labels import Labels
-from d2ia_tf.learn.scorer import LearnedScorer
-from d2ia_tf.learn.selector import LearnedSubsets
-from d2ia_tf.learn.start import Start, part_of
-from d2ia_tf.learn.validation import cross_validate, group_photos
+from d2ia_tf.learning.examples import Example
+from d2ia_tf.learning.fitting import Evidence, Weights, fit
+from d2ia_tf.learning.labels import Labels
+from d2ia_tf.learning.prior import Prior, part_of
+from d2ia_tf.learning.report import LEFT_OUT, ValidationReport
+from d2ia_tf.learning.scorer import LearnedScorer
+from d2ia_tf.learning.selector import LearnedSubsets
+from d2ia_tf.learning.validation import cross_validate, group_photos
 from d2ia_tf.models.best_subsets import bare_roots
 from d2ia_tf.models.tagger import Tagger
 
@@ -35,12 +35,12 @@ _log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Lesson:
-    start: Start
+class FitResult:
+    start: Prior
     labels: Labels
     weights: Weights
     kept: np.ndarray  # bool [tags]: the others are left out, and score 0
-    account: Account
+    account: ValidationReport
 
     def parts(self, tags: np.ndarray) -> tuple[LearnedScorer, LearnedSubsets]:
         """For the `tags` that are true."""
@@ -64,7 +64,7 @@ class Lesson:
         return scorer, LearnedSubsets(vocabulary, parents, hidden=sorted(hidden), floor=_FLOOR, alike=alike)
 
 
-def gather(start: Start, rows: Iterable[np.ndarray]) -> Evidence:
+def gather(start: Prior, rows: Iterable[np.ndarray]) -> Evidence:
     """Keeps only what learning needs of each photo's regions, which is a small part."""
     scorer, remaining = start.scorer(), iter(rows)
     summaries = [np.zeros((0, scorer.width), np.float32)]
@@ -76,7 +76,7 @@ def gather(start: Start, rows: Iterable[np.ndarray]) -> Evidence:
     return Evidence(np.concatenate(summaries), np.concatenate(starts))
 
 
-def study(start: Start, evidence: Evidence, labels: Labels, groups: Sequence[object]) -> Lesson:
+def study(start: Prior, evidence: Evidence, labels: Labels, groups: Sequence[object]) -> FitResult:
     """Tests every tag by cross-validation, then learns those that the pixels predict from all the photos."""
     tags = start.vocabulary.tags
     truth = labels.truth(np.ones(len(tags), bool))
@@ -88,11 +88,11 @@ def study(start: Start, evidence: Evidence, labels: Labels, groups: Sequence[obj
         )
     weights = fit(evidence, labels.truth(kept), np.arange(len(groups)))
     weights.slope[:, ~kept], weights.bias[:, ~kept] = 0, _NEVER
-    return Lesson(start, labels, weights, kept, account)
+    return FitResult(start, labels, weights, kept, account)
 
 
 def learn_from_photos(
-    start: Start,
+    start: Prior,
     examples: Sequence[Example],
     progress: Callable[[Sequence[Example]], Iterable[Example]],
     excluded: Sequence[str] = (),

@@ -16,7 +16,7 @@ from d2ia_tf.data.readers.tag_files import Relations, read_hierarchy
 from d2ia_tf.data.readers.words import read_words
 from d2ia_tf.errors import InputError
 from d2ia_tf.files import PathLike
-from d2ia_tf.learn.examples import read_examples, tags_of
+from d2ia_tf.learning.examples import read_examples, tags_of
 from d2ia_tf.models.word_hierarchy import vocabulary_among, vocabulary_from_wordnet
 from d2ia_tf.runtime.bans import Bans
 from d2ia_tf.semantics.names import SEPARATOR, TagSet, path_edges, tidy_tag
@@ -60,10 +60,10 @@ def learn(
 
     # Here, so that bad input need not wait for TensorFlow.
     with without_stderr():
-        from d2ia_tf.learn.learning import learn_from_photos
-        from d2ia_tf.learn.start import Start, conflicting_pairs, part_of
+        from d2ia_tf.learning.learning import learn_from_photos
+        from d2ia_tf.learning.prior import Prior, conflicting_pairs, part_of
 
-    start = Start.from_words(part_of(vocabulary, ~excluded), source, find_alike=hierarchy is None)
+    start = Prior.from_words(part_of(vocabulary, ~excluded), source, find_alike=hierarchy is None)
     if hierarchy is None and not any(SEPARATOR in name for name in names):
         # WordNet only keeps tags apart. As a hierarchy, it would teach `flower` on a girl named Rose.
         related = conflicting_pairs(vocabulary_from_wordnet(start.vocabulary.tags))

@@ -9,7 +9,7 @@ import numpy as np
 from scipy import optimize
 from scipy.special import expit
 
-from d2ia_tf.learn.labels import Truth
+from d2ia_tf.learning.labels import Truth
 
 # The heads: whether a tag applies, and whether it is the one that the person would give.
 APPLIES, GIVEN = 0, 1

@@ -7,7 +7,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from d2ia_tf.learn.fitting import APPLIES, GIVEN, Weights
+from d2ia_tf.learning.fitting import APPLIES, GIVEN, Weights
 from d2ia_tf.models.scorer import Scorer
 
 _WINDOWS_WEIGHT = 2.0

@@ -21,7 +21,7 @@ class TagAccount:
 
 
 @dataclass(frozen=True)
-class Account:
+class ValidationReport:
     photos: int
     tags: Sequence[TagAccount]
 
