@@ -62,7 +62,7 @@ def run(options: SimpleNamespace, arguments: list[str]) -> int:
         _log.warning("Skipped %s", error)
 
     records = stream_records(model, given, request, skip)
-    with _outputs(options, skip) as put_out:
+    with _outputs(options, arguments, skip) as put_out:
         # On a terminal the records themselves show the progress.
         for record in tqdm(records, "tagging", unit="image", disable=sys.stdout.isatty() or None):
             put_out(record)
@@ -86,7 +86,9 @@ def _images(options: SimpleNamespace, arguments: list[str]) -> Any:
 
 
 @contextmanager
-def _outputs(options: SimpleNamespace, skip: OnError) -> Iterator[Callable[[Record], None]]:
+def _outputs(
+    options: SimpleNamespace, folders: list[str], skip: OnError
+) -> Iterator[Callable[[Record], None]]:
     """The gallery and the sidecars are imported only when asked for, as each adds to the start."""
     show = record_printer(options.format, options.subsets, sys.stdout)
     with ExitStack() as stack:
@@ -94,7 +96,7 @@ def _outputs(options: SimpleNamespace, skip: OnError) -> Iterator[Callable[[Reco
         if options.html:
             from d2ia_tf.runtime.printing.gallery import write_gallery
 
-            add = stack.enter_context(write_gallery(options.html, options.html.stem))
+            add = stack.enter_context(write_gallery(options.html, options.html.stem, folders))
         if options.xmp:
             from d2ia_tf.photos.sidecars import SidecarWriter
 

@@ -2,7 +2,7 @@
 
 import base64
 import io
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from typing import TextIO
 
@@ -30,9 +30,10 @@ def templates_of(package: str) -> jinja2.Environment:
 
 
 @contextmanager
-def whole_page(path: PathLike) -> Iterator[TextIO]:
+def whole_page(path: PathLike, photos: Collection[PathLike] = ()) -> Iterator[TextIO]:
+    """The page is no more readable than the `photos` that it shows; the block may add to them."""
     # A file name need not be valid Unicode, and one such name must not cost the whole page.
-    with whole_file(path) as draft, draft.open("w", encoding="utf-8", errors="replace") as page:
+    with whole_file(path, photos) as draft, draft.open("w", encoding="utf-8", errors="replace") as page:
         yield page
 
 
