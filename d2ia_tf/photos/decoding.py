@@ -4,6 +4,7 @@ import contextlib
 import io
 import threading
 from pathlib import Path
+from typing import IO
 
 from PIL import ExifTags, Image
 
@@ -11,7 +12,7 @@ from d2ia_tf.errors import InputError, reading
 from d2ia_tf.files import PathLike
 from d2ia_tf.photos import colour
 from d2ia_tf.photos.finding import is_raw
-from d2ia_tf.photos.headers import FORMATS, check_size, open_header, open_stream
+from d2ia_tf.photos.headers import FORMATS, check_size, open_stream
 from d2ia_tf.photos.orientation import sidecar_orientation
 
 _UPRIGHT = {
@@ -32,52 +33,61 @@ _LARGE_PIXELS = 50_000_000
 _large_photo_turn = threading.RLock()
 
 
-def open_photo(path: PathLike, shortest_side: int) -> Image.Image:
-    """The photo upright and in sRGB, shrunk by a whole factor that leaves both sides `shortest_side` long."""
-    path = Path(path)
-    with reading(path, "a photo"):
-        image, orientation = (_open_raw if is_raw(path) else _open_ordinary)(path, shortest_side)
+def open_photo(photo: PathLike | bytes, shortest_side: int, name: str = "image bytes") -> Image.Image:
+    """The photo upright and in sRGB, shrunk by a whole factor that leaves both sides `shortest_side` long.
+
+    `photo` is a path, or the content of an image file, which error messages call `name`.
+    """
+    if isinstance(photo, bytes):
+        with reading(name, "a photo"):
+            return _open(io.BytesIO(photo), name, shortest_side, may_be_raw=True)[0]
+    path = Path(photo)
+    with reading(path, "a photo"), path.open("rb") as file:
+        image, orientation = _open(file, path, shortest_side, may_be_raw=is_raw(path))
     if (wanted := sidecar_orientation(path)) in (None, orientation):
         return image
     return _turned(_turned(image, _INVERSE.get(orientation, orientation)), wanted)
 
 
-def _open_ordinary(path: Path, shortest_side: int) -> tuple[Image.Image, int]:
+def _open(file: IO[bytes], name: object, shortest_side: int, may_be_raw: bool) -> tuple[Image.Image, int]:
     """Upright by the file's own orientation, and that orientation."""
-    image = open_header(path)
+    start = file.read(16)
+    is_tiff = start.startswith(_TIFF_STARTS)
+    # Most raw files are TIFFs whose first page is a thumbnail, so LibRaw is asked before Pillow.
+    image = None if may_be_raw and is_tiff else open_stream(file, name)
+    if image is None and may_be_raw:
+        if developed := _open_raw(file, name, shortest_side):
+            return developed
+        image = open_stream(file, name)
+    if image is None and is_tiff:
+        from d2ia_tf.photos.deep_tiff import open_deep_tiff
+
+        with _large_photo_turn:
+            image = open_deep_tiff(file, name)
+            return _decode(image, shortest_side), _exif_orientation(image)
     if image is None:
-        return _open_deep(path, shortest_side)
-    with image:
-        # These two plugins turn the pixels as they load, and then forget the orientation.
-        applied = (
-            _exif_orientation(image) if image.format == "TIFF" else image.info.get("original_orientation")
-        )
-        return _decode(image, shortest_side), applied or _exif_orientation(image)
+        raise InputError(f"{name}: is damaged, or is none of {', '.join(FORMATS)} or a camera's raw file")
+    # These two plugins turn the pixels as they load, and then forget the orientation.
+    applied = _exif_orientation(image) if image.format == "TIFF" else image.info.get("original_orientation")
+    return _decode(image, shortest_side), applied or _exif_orientation(image)
 
 
-def _open_deep(path: Path, shortest_side: int) -> tuple[Image.Image, int]:
-    with path.open("rb") as file:
-        if file.read(4) not in _TIFF_STARTS:
-            raise InputError(f"{path}: is damaged, or is none of {', '.join(FORMATS)}")
-    from d2ia_tf.photos.deep_tiff import open_deep_tiff
-
-    with _large_photo_turn:
-        image = open_deep_tiff(path)
-        return _decode(image, shortest_side), _exif_orientation(image)
-
-
-def _open_raw(path: Path, shortest_side: int) -> tuple[Image.Image, int]:
+def _open_raw(file: IO[bytes], name: object, shortest_side: int) -> tuple[Image.Image, int] | None:
     """Prefers the camera's own JPEG preview, which is far quicker than developing the sensor data."""
     import rawpy
 
-    with path.open("rb") as file, rawpy.imread(file) as raw:
-        check_size(path, raw.sizes.width, raw.sizes.height)
+    file.seek(0)
+    try:
+        raw = rawpy.imread(file)
+    except (rawpy.LibRawFileUnsupportedError, rawpy.LibRawIOError):
+        return None
+    with raw:
+        check_size(name, raw.sizes.width, raw.sizes.height)
         orientation = _LIBRAW_FLIP_AS_EXIF[raw.sizes.flip]
         with contextlib.suppress(rawpy.LibRawNoThumbnailError, rawpy.LibRawUnsupportedThumbnailError):
             thumb = raw.extract_thumb()
             if thumb.format == rawpy.ThumbFormat.JPEG:
-                jpeg = bytes(thumb.data)
-                preview = open_stream(io.BytesIO(jpeg), jpeg[:16], path)
+                preview = open_stream(io.BytesIO(thumb.data), name)
                 if preview and min(preview.size) >= shortest_side:
                     return _decode(preview, shortest_side, orientation), orientation
         half_size = min(raw.sizes.width, raw.sizes.height) >= 2 * shortest_side

@@ -1,6 +1,6 @@
 """TIFFs that Pillow does not read, such as the floating-point colour that raw editors export."""
 
-from pathlib import Path
+from typing import IO
 
 import numpy as np
 import tifffile
@@ -15,13 +15,14 @@ _CHANNELS: dict[int, int] = {tifffile.PHOTOMETRIC.MINISBLACK: 1, tifffile.PHOTOM
 _ALPHAS = (tifffile.EXTRASAMPLE.ASSOCALPHA, tifffile.EXTRASAMPLE.UNASSALPHA)
 
 
-def open_deep_tiff(path: Path) -> Image.Image:
+def open_deep_tiff(file: IO[bytes], name: object) -> Image.Image:
     """Its first page in 8 bits, with its profile and orientation noted but not applied."""
-    with tifffile.TiffFile(path) as file:
-        page = file.pages.first
-        check_size(path, page.imagewidth, page.imagelength)
+    file.seek(0)
+    with tifffile.TiffFile(file) as tiff:
+        page = tiff.pages.first
+        check_size(name, page.imagewidth, page.imagelength)
         if page.photometric not in _CHANNELS or page.samplesperpixel > 4 or page.imagedepth > 1:
-            raise InputError(f"{path}: is a kind of TIFF that cannot be read; save it as RGB or grey")
+            raise InputError(f"{name}: is a kind of TIFF that cannot be read; save it as RGB or grey")
         samples = page.asarray()
         if page.axes.startswith("S"):
             samples = np.moveaxis(samples, 0, -1)

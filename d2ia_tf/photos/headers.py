@@ -14,7 +14,7 @@ from PIL import Image
 
 from d2ia_tf.errors import InputError
 from d2ia_tf.limits import MAX_PIXELS
-from d2ia_tf.photos.oversize import PNG_SIGNATURE, png_with_plain_text
+from d2ia_tf.photos.oversize import PNG_SIGNATURE, plain_png
 
 _START_BYTES = 24  # as far as the size of a PNG
 _PLUGINS = ("Jpeg", "Png", "WebP", "Tiff", "Avif", "Bmp", "Gif")
@@ -23,26 +23,23 @@ FORMATS = (*map(str.upper, _PLUGINS), "HEIF")
 
 def open_header(path: Path) -> Image.Image | None:
     """With its size checked, and its pixels not yet read. None if Pillow does not know its kind."""
-    with path.open("rb") as file:
-        start = file.read(_START_BYTES)
-    if not start.startswith(PNG_SIGNATURE):
-        return open_stream(path, start, path)
-    if len(start) == _START_BYTES:
-        check_size(path, *struct.unpack(">II", start[-8:]))  # before the whole file is read
-    return open_stream(io.BytesIO(png_with_plain_text(path)), start, path)
+    return open_stream(io.BytesIO(path.read_bytes()), path)
 
 
-def open_stream(source: Path | IO[bytes], start: bytes, path: Path) -> Image.Image | None:
+def open_stream(file: IO[bytes], name: object) -> Image.Image | None:
+    file.seek(0)
+    start = file.read(_START_BYTES)
+    if start.startswith(PNG_SIGNATURE):
+        if len(start) == _START_BYTES:
+            check_size(name, *struct.unpack(">II", start[-8:]))  # before the whole file is read
+        file = io.BytesIO(plain_png(start + file.read(), name))
     for opener in _openers(start):
+        file.seek(0)
         try:
-            image = opener(source)
+            image = opener(file)
         except (SyntaxError, IndexError, TypeError, struct.error):  # How a plugin declines a file.
             continue
-        try:
-            check_size(path, *image.size)
-        except InputError:
-            image.close()
-            raise
+        check_size(name, *image.size)
         if image.format == "TIFF" and image.width * image.height > (Image.MAX_IMAGE_PIXELS or MAX_PIXELS):
             # This plugin looks at Pillow's limit again, unless the memory is already there.
             image.im = Image.new(image.mode, (image.tag_v2[256], image.tag_v2[257]), None).im
@@ -50,9 +47,9 @@ def open_stream(source: Path | IO[bytes], start: bytes, path: Path) -> Image.Ima
     return None
 
 
-def check_size(path: Path, width: int, height: int) -> None:
+def check_size(name: object, width: int, height: int) -> None:
     if width * height > MAX_PIXELS:
-        raise InputError(f"{path}: has more than {MAX_PIXELS:,} pixels, the limit; save a smaller copy")
+        raise InputError(f"{name}: has more than {MAX_PIXELS:,} pixels, the limit; save a smaller copy")
 
 
 def _openers(start: bytes) -> Iterator[Callable[..., Any]]:

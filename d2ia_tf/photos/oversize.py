@@ -15,8 +15,11 @@ _EXTENSION = b"http://ns.adobe.com/xmp/extension/\0"
 
 
 def png_with_plain_text(path: Path) -> bytes:
+    return plain_png(path.read_bytes(), path)
+
+
+def plain_png(content: bytes, source: object) -> bytes:
     """The file with its texts inflated, since both libraries limit only those that they inflate."""
-    content = path.read_bytes()
     chunks, start, room = [PNG_SIGNATURE], len(PNG_SIGNATURE), MAX_PNG_TEXT_BYTES
     while start + 12 <= len(content):
         size, kind = struct.unpack_from(">I4s", content, start)
@@ -38,7 +41,7 @@ def png_with_plain_text(path: Path) -> bytes:
             text = text if rest.startswith(b"\0") else _inflate(text, room)
             body = b"iTXt" + b"\0".join([name, b"\0", *labels, text])
         if (room := room - len(body)) <= 0:
-            raise InputError(f"{path}: has more than {MAX_PNG_TEXT_BYTES:,} bytes of metadata, the limit")
+            raise InputError(f"{source}: has more than {MAX_PNG_TEXT_BYTES:,} bytes of metadata, the limit")
         chunks += [struct.pack(">I", len(body) - 4), body, struct.pack(">I", zlib.crc32(body))]
     return b"".join([*chunks, content[start:]])
 

@@ -172,6 +172,15 @@ def test_a_raw_file_with_too_small_a_preview_is_developed(tmp_path, upright):
     assert np.corrcoef(np.ravel(developed), np.ravel(upright))[0, 1] > 0.95
 
 
+@pytest.mark.parametrize("suffix", ["jpg", "png", "webp", "tif", "heic", "avif", "dng"])
+def test_a_files_bytes_give_the_same_pixels_as_its_path(tmp_path, upright, suffix):
+    path = tmp_path / f"a.{suffix}"
+    write_dng(path, upright, 6) if suffix == "dng" else upright.save(path)
+    assert difference(open_photo(path.read_bytes(), 32), open_photo(path, 32)) == 0
+    with pytest.raises(InputError, match="^sample 7: "):
+        open_photo(path.read_bytes()[:100], 32, name="sample 7")
+
+
 def note_orientation(sidecar, orientation):
     sidecar.write_text(packet(f"<tiff:Orientation>{orientation}</tiff:Orientation>"))
 
