@@ -16,6 +16,7 @@ from scipy import sparse
 
 from d2ia_tf.backbones.feature_source import FeatureSource
 from d2ia_tf.data.readers.features import ROWS_PER_BLOCK, check_features
+from d2ia_tf.data.readers.tag_files import SPLITS
 from d2ia_tf.errors import InputError, check_format, reading
 from d2ia_tf.files import PathLike, whole_file
 from d2ia_tf.semantics.metrics import checked_labels
@@ -24,7 +25,6 @@ from d2ia_tf.semantics.people import People
 from d2ia_tf.semantics.vocabulary import Vocabulary
 
 FORMAT = 2
-SPLITS = ("train", "validation", "test")
 _LOADED_BYTES = 256 * 2**20  # larger features stay on disk
 _VALUES_PER_BLOCK = 2**24
 

@@ -7,7 +7,6 @@ import unicodedata
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
 
-from d2ia_tf.data.dataset import SPLITS
 from d2ia_tf.data.readers.keyword_list import keyword_list_relations, parse_keyword_list
 from d2ia_tf.data.readers.spreadsheet import NoHeaderError, Row, read_rows, read_text
 from d2ia_tf.data.readers.tag_cells import read_tag_cells
@@ -15,6 +14,7 @@ from d2ia_tf.errors import InputError
 from d2ia_tf.files import PathLike
 from d2ia_tf.semantics.names import TagSet, clean_tag, is_path, lineage, path_edges, tag_key, tidy_tag
 
+SPLITS = ("train", "validation", "test")
 HIERARCHY_COLUMNS = ("tag", "relation", "other")
 _SPLIT_NAMES = {name: name for name in SPLITS} | {
     "training": "train",
