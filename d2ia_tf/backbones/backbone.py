@@ -43,7 +43,7 @@ class Backbone(ABC):
         """Another engine rounds in another way, and so has a cache of its own."""
         return f"{self.checksum[:16]}-{self.size}px" + ("" if engine in (None, self.engine) else f"-{engine}")
 
-    def decode(self, photo: Path) -> np.ndarray:
+    def decode(self, photo: Path | bytes) -> np.ndarray:
         """The photo is squeezed whole into a square, since a crop would lose tags at its edges."""
         return np.asarray(open_photo(photo, self.size).resize((self.size, self.size), self.resampling))
 

@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Generic, TypeVar
 
 import numpy as np
 from tqdm import tqdm
@@ -19,6 +20,8 @@ from d2ia_tf.backbones.cache import Cache, file_stamp, pack_regions, unpack_regi
 from d2ia_tf.backbones.tower import Engine, Tower
 from d2ia_tf.errors import InputError, reading
 from d2ia_tf.photos.orientation import sidecar_orientation
+
+Photo = TypeVar("Photo", bound=Path | bytes)  # a file, or the content of one
 
 # Raise this whenever decoding or resizing changes what a backbone sees of a file.
 _DECODING = 1
@@ -30,10 +33,10 @@ _log = logging.getLogger(__name__)
 
 
 @dataclass
-class _Job:
+class _Job(Generic[Photo]):
     """A photo on its way to a `result`: its packed embeddings, or why it has none."""
 
-    photo: Path
+    photo: Photo
     stamp: bytes = b""
     decoding: Future | None = None
     pixels: np.ndarray | None = None
@@ -42,8 +45,8 @@ class _Job:
 
 
 def embed_photos(
-    backbone: Backbone, photos: Iterable[Path], cache: Cache, regions: int = 1, engine: Engine | None = None
-) -> Iterator[tuple[Path, np.ndarray | InputError]]:
+    backbone: Backbone, photos: Iterable[Photo], cache: Cache, regions: int = 1, engine: Engine | None = None
+) -> Iterator[tuple[Photo, np.ndarray | InputError]]:
     """Yields each photo in order, with its first `regions` embeddings in one row, or why it is unreadable."""
     tower = backbone.tower(engine)
     for jobs in _batches(_decoded(backbone, photos, cache), tower):
@@ -88,11 +91,11 @@ def _batches(jobs: Iterator[_Job], tower: Tower) -> Iterator[list[_Job]]:
     yield waiting
 
 
-def _decoded(backbone: Backbone, photos: Iterable[Path], cache: Cache) -> Iterator[_Job]:
+def _decoded(backbone: Backbone, photos: Iterable[Photo], cache: Cache) -> Iterator[_Job]:
     """Jobs that have a result, or else pixels. Threads decode the next photos while the tower works."""
     pool = ThreadPoolExecutor(min(_DECODERS, os.cpu_count() or 1), thread_name_prefix="decode")
 
-    def start(photo: Path) -> _Job:
+    def start(photo: Photo) -> _Job:
         try:
             # Taken before decoding, so that a photo edited meanwhile is read again next time.
             job = _Job(photo, photo_stamp(photo))
@@ -104,7 +107,7 @@ def _decoded(backbone: Backbone, photos: Iterable[Path], cache: Cache) -> Iterat
             job.decoding = pool.submit(_decode, backbone, job)
         return job
 
-    started = map(start, map(Path, photos))
+    started = map(start, photos)
     try:
         ahead = deque(itertools.islice(started, _LOOK_AHEAD))
         while ahead:
@@ -120,10 +123,12 @@ def _decoded(backbone: Backbone, photos: Iterable[Path], cache: Cache) -> Iterat
         pool.shutdown(wait=False, cancel_futures=True)
 
 
-def photo_stamp(photo: Path) -> bytes:
-    """Changes when what a backbone would see of the file may have."""
+def photo_stamp(photo: Path | bytes) -> bytes:
+    """A cheap key that changes whenever the decoded photo may have changed."""
+    if isinstance(photo, bytes):
+        return b"%d content %b" % (_DECODING, hashlib.sha256(photo).digest())
     with reading(photo, "a photo"):
-        stamp = b"%d %b" % (_DECODING, file_stamp(photo))
+        stamp = b"%d %b" % (_DECODING, file_stamp(Path(photo)))
         return b"%b/%d" % (stamp, turn) if (turn := sidecar_orientation(photo)) else stamp
 
 

@@ -6,7 +6,6 @@ import os
 import threading
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 from weakref import WeakKeyDictionary, WeakValueDictionary
 
@@ -16,6 +15,7 @@ from d2ia_tf.backbones import embedding
 from d2ia_tf.backbones.backbone import Backbone
 from d2ia_tf.backbones.cache import open_cache
 from d2ia_tf.backbones.catalogue import backbone_of
+from d2ia_tf.backbones.embedding import Photo
 from d2ia_tf.backbones.pretrained import SIGLIP2, find_pretrained, find_stored_pretrained
 from d2ia_tf.backbones.tower import Engine
 from d2ia_tf.errors import InputError
@@ -98,9 +98,13 @@ class FeatureSource:
         return np.einsum("...r,wr->...w", np.ascontiguousarray(raw - self.mean), self._wide_components)
 
     def features(
-        self, photos: Iterable[Path], backbone: PathLike | None = None, engine: Engine | None = None
-    ) -> Iterator[tuple[Path, np.ndarray | InputError]]:
-        """Yields each photo in order, with its float32 row or the reason that it cannot be read."""
+        self, photos: Iterable[Photo], backbone: PathLike | None = None, engine: Engine | None = None
+    ) -> Iterator[tuple[Photo, np.ndarray | InputError]]:
+        """Yields each photo in order, with its float32 row or the reason that it cannot be read.
+
+        A photo is a path or the bytes of an image file. `photos` is read only a little ahead, so it may be
+        endless.
+        """
         network = self.load_backbone(backbone)
         with open_cache(network.cache_name(engine)) as cache:
             for photo, raw in embedding.embed_photos(network, photos, cache, self.regions, engine):
