@@ -9,6 +9,7 @@ from types import SimpleNamespace
 from absl import flags as absl_flags
 
 from d2ia_tf.cli import common_flags, tagger_flags
+from d2ia_tf.runtime.records import Request
 
 
 def define(flags: absl_flags.FlagValues) -> None:
@@ -20,8 +21,8 @@ def define(flags: absl_flags.FlagValues) -> None:
 def run(options: SimpleNamespace, arguments: list[str]) -> None:
     common_flags.require(options, "format", "out")
     tagger = tagger_flags.chosen_tagger(options).load()
-    from d2ia_tf.models.export import export_tagger
+    from d2ia_tf.models.export import write_export
 
-    export_tagger(tagger, options.out, options.format, **tagger_flags.request_options(options))
+    tags = write_export(tagger, options.out, options.format, Request.of(vars(options)))
     taken = "pixels" if tagger.feature_source else f"{tagger.feature_count} features"
-    print(f"{options.out}: from {taken} to {len(tagger.vocabulary):,} tags")
+    print(f"{options.out}: from {taken} to {len(tags):,} tags")

@@ -48,8 +48,8 @@ def define(flags: absl_flags.FlagValues) -> None:
 
 def run(options: SimpleNamespace, arguments: list[str]) -> int:
     given = _images(options, arguments)
-    request = Request(**tagger_flags.request_options(options))
-    model = open_model(tagger_flags.chosen_tagger(options, of_features=not arguments), request)
+    request = Request.of(vars(options))
+    model = open_model(tagger_flags.chosen_tagger(options), request)
     if not arguments:
         model.spec.check_width(len(given[0]), f"{options.features}: has")
     if str(model.spec.about.get("dataset")).endswith("(synthetic)"):
@@ -75,6 +75,10 @@ def run(options: SimpleNamespace, arguments: list[str]) -> int:
 def _images(options: SimpleNamespace, arguments: list[str]) -> Any:
     if bool(arguments) == (options.features is not None):
         raise InputError("name photos or folders, or else give --features")
+    if not (arguments or options.model or options.words):
+        raise InputError(
+            "--features needs the --model that was trained on such features, as in --model=corel5k"
+        )
     for flag in ("xmp", "untagged"):
         if getattr(options, flag) and not arguments:
             raise InputError(f"--{flag} needs photos, not --features")

@@ -1,17 +1,16 @@
 """The flags that choose a tagger and its subsets, for `tag` and `export`."""
 
-from dataclasses import fields
 from types import SimpleNamespace
-from typing import Any
 
 from absl import flags as absl_flags
 
 from d2ia_tf.cli import common_flags
+from d2ia_tf.data.readers.words import read_words
 from d2ia_tf.errors import InputError
 from d2ia_tf.limits import MAX_SUBSETS
 from d2ia_tf.runtime.opening import StoredTagger, WordTagger
 from d2ia_tf.runtime.records import Request
-from d2ia_tf.runtime.shipped import default_model
+from d2ia_tf.runtime.shipped import EVERYDAY
 
 
 def define(flags: absl_flags.FlagValues) -> None:
@@ -30,20 +29,11 @@ def define(flags: absl_flags.FlagValues) -> None:
     absl_flags.DEFINE_string("backbone", None, backbone, flags)
 
 
-def chosen_tagger(options: SimpleNamespace, of_features: bool = False) -> StoredTagger | WordTagger:
+def chosen_tagger(options: SimpleNamespace) -> StoredTagger | WordTagger:
     if options.words is not None:
         if options.model:
             raise InputError("give either --words or --model")
-        from d2ia_tf.data.readers.words import read_words  # Here, since it brings SciPy.
-
         return WordTagger(read_words(options.words)[0], options.hierarchy, options.backbone)
     if options.hierarchy:
         raise InputError("--hierarchy needs --words, since a model brings its own")
-    return StoredTagger(options.model or default_model(of_features, options.backbone))
-
-
-def request_options(options: SimpleNamespace) -> dict[str, Any]:
-    """Each flag that is named after an option of `Request`."""
-    return {
-        field.name: getattr(options, field.name) for field in fields(Request) if field.name in vars(options)
-    }
+    return StoredTagger(options.model or EVERYDAY)

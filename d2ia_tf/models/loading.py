@@ -10,7 +10,7 @@ from d2ia_tf.files import PathLike
 from d2ia_tf.runtime.shipped import model_file
 from d2ia_tf.stored_classes import register_classes_in
 
-FORMAT = 2
+FORMAT = 3
 
 
 def load_model(path: PathLike) -> keras.Model:

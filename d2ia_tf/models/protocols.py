@@ -49,7 +49,7 @@ class SubsetSelector(Protocol):
         self,
         scorer: TagScorer,
         features: tf.Tensor,
-        stream: tf.Tensor,
+        stream: tf.Tensor | None,
         k: int,
         count: int,
         diversity: float | None,
@@ -59,3 +59,10 @@ class SubsetSelector(Protocol):
 
     def count_for(self, different: int) -> int:
         """How many subsets to ask for, to find `different` ones that are not the same."""
+
+
+class DecisionRule(Protocol):
+    """A ranker's way to give one set of any size, in place of a selector's subsets."""
+
+    def __call__(self, features: tf.Tensor, outputs: tf.Tensor) -> tf.Tensor:
+        """Bool [images, tags], from the features and the scorer's raw outputs."""

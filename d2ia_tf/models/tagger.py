@@ -1,10 +1,11 @@
 """The saved, self-contained model: features or photos in, tag subsets out."""
 
+import functools
 import io
 import json
 import threading
 import zipfile
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -12,21 +13,23 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from d2ia_tf.backbones.conversion import signature, to_litert
 from d2ia_tf.backbones.feature_source import FeatureSource
 from d2ia_tf.backbones.tower import Engine
 from d2ia_tf.dpp.compiling import compiled
-from d2ia_tf.dpp.randomness import streams
 from d2ia_tf.errors import InputError
 from d2ia_tf.files import PathLike, whole_file
 from d2ia_tf.limits import MAX_K, check_k
-from d2ia_tf.models.keys import keys_of_bytes, keys_of_scores
+from d2ia_tf.migrations import keys_of_bytes
+from d2ia_tf.models.answer import answer_graph
 from d2ia_tf.models.loading import FORMAT, load_model
 from d2ia_tf.models.scorer import Scorer
 from d2ia_tf.models.selectors import Selector
 from d2ia_tf.runtime.records import Record, Request, TaggerSpec
-from d2ia_tf.runtime.shipped import COREL5K
-from d2ia_tf.runtime.streaming import OnError, stream_records
+from d2ia_tf.runtime.shipped import EVERYDAY
+from d2ia_tf.runtime.streaming import Images, OnError, stream_records
 from d2ia_tf.semantics.vocabulary import Vocabulary
+from d2ia_tf.stored_classes import register_classes_in
 
 
 @keras.saving.register_keras_serializable(package="d2ia_tf")
@@ -38,6 +41,7 @@ class Tagger(keras.Model):
 
     tower_engine: Engine | None = None
     workers = 1
+    keyed_by_bytes = False  # only a model of an earlier release is, and so draws as it did then
 
     def __init__(
         self,
@@ -52,8 +56,6 @@ class Tagger(keras.Model):
         self.scorer, self.selector, self.feature_count = scorer, selector, feature_count
         self.decisions = dict(decisions or {})
         self.feature_source = feature_source
-        # Given features are exact, while a backbone's last bits differ between engines and processors.
-        self.keyed_by_bytes = feature_source is None
         self._about = json.dumps(about or {})
         self._graphs = _Graphs()
         if not scorer.built:
@@ -70,23 +72,15 @@ class Tagger(keras.Model):
 
     @property
     def spec(self) -> TaggerSpec:
-        vocabulary = self.vocabulary
-        return TaggerSpec(
-            vocabulary.tags,
-            vocabulary.ancestors,
-            self.feature_count,
-            self.feature_source,
-            self.about,
-            self.selector.never_nested,
-        )
+        tags, ancestors = self.vocabulary.tags, self.vocabulary.ancestors
+        return TaggerSpec(tags, ancestors, self.feature_count, self.feature_source, self.about)
 
     def call(self, features: tf.Tensor) -> tf.Tensor:
         return self.scorer.probability(features)
 
     @staticmethod
-    def load(path: PathLike | None = None) -> "Tagger":
-        """A `.keras` file, or the name of a shipped tagger: "everyday", or by default "corel5k"."""
-        path = COREL5K if path is None else path
+    def load(path: PathLike = EVERYDAY) -> "Tagger":
+        """A `.keras` file, or the name of a shipped tagger: "everyday" or "corel5k"."""
         if not isinstance(model := load_model(path), Tagger):
             raise InputError(f"{path}: holds a {type(model).__name__}, not a tagger")
         return model
@@ -104,21 +98,54 @@ class Tagger(keras.Model):
                 for name in stored.namelist():
                     deflated.writestr(name, stored.read(name))
 
-    def tag(self, photos_or_features: Any, k: int = Request.k, **options: Any) -> list[Record]:
-        """A record per photo (files or folders) or per row of features; see `stream` for large folders.
+    def tag(
+        self,
+        photos_or_features: Images,
+        k: int = Request.k,
+        *,
+        subsets: int = Request.subsets,
+        seed: int = Request.seed,
+        diversity: float | None = None,
+        min_score: float = Request.min_score,
+        decision: str | None = None,
+        backbone: PathLike | None = None,
+        all_scores: bool = False,
+        exclude: Iterable[str] | PathLike | None = None,
+        untagged: bool = False,
+        precision: str = Request.precision,
+        on_error: OnError | None = None,
+    ) -> list[Record]:
+        """Tags photos (files, folders or image bytes) or rows of features, and returns a record for each.
 
-        Each has up to `subsets` different subsets of at most `k` tags, best first; their union; and its
-        tags' scores. The other `options` are those of `d2ia tag`, which `Request` lists.
+        A record has up to `subsets` different subsets of at most `k` tags, best first; their union; and its
+        tags' scores. The options are those of `d2ia tag`. An unreadable photo raises, unless `on_error` is
+        given: then that gets the error, and the photo is skipped.
         """
-        return list(self.stream(photos_or_features, k, **options))
+        return list(self._records(photos_or_features, Request.of(locals()), on_error))
 
     def stream(
-        self, photos_or_features: Any, k: int = Request.k, *, on_error: OnError | None = None, **options: Any
+        self,
+        photos_or_features: Images,
+        k: int = Request.k,
+        *,
+        subsets: int = Request.subsets,
+        seed: int = Request.seed,
+        diversity: float | None = None,
+        min_score: float = Request.min_score,
+        decision: str | None = None,
+        backbone: PathLike | None = None,
+        all_scores: bool = False,
+        exclude: Iterable[str] | PathLike | None = None,
+        untagged: bool = False,
+        precision: str = Request.precision,
+        on_error: OnError | None = None,
     ) -> Iterator[Record]:
-        """As `tag`, in constant memory. An unreadable photo is skipped if `on_error` takes its error."""
-        request = Request(k, **options)
+        """As `tag`, but yields the records one by one. Memory stays flat, even on an endless iterator."""
+        return self._records(photos_or_features, Request.of(locals()), on_error)
+
+    def _records(self, images: Images, request: Request, on_error: OnError | None) -> Iterator[Record]:
         self.check(request)
-        return stream_records(self, photos_or_features, request, on_error)
+        return stream_records(self, images, request, on_error)
 
     def check(self, request: Request) -> None:
         # Such a selector gives fewer tags than it may, so two words need no smaller k.
@@ -132,61 +159,44 @@ class Tagger(keras.Model):
             known = ", ".join(self.decisions) or "none, as only rankers such as lsep have them"
             raise InputError(f"unknown decision rule {request.decision!r}; this model has {known}")
 
-    def check_width(self, feature_count: int, subject: str) -> None:
-        self.spec.check_width(feature_count, subject)
-
     def draws_at_random(self, request: Request) -> bool:
         return self.selector.is_random and request.decision is None
 
-    def answer_graph(
-        self, features: tf.Tensor, banned: tf.Tensor | None, stream: tf.Tensor | None, request: Request
-    ) -> dict[str, tf.Tensor]:
-        """The operations of `answer`, which the converted and the exported forms are made of too."""
-        if request.decision is None:
-            count = self.selector.count_for(request.subsets)
-            settings = (request.k, count, request.diversity)
-            found = self.selector.select(self.scorer, features, stream, *settings, banned)
-        else:
-            outputs = self.scorer(features)
-            if banned is None:
-                banned = tf.zeros_like(outputs, tf.bool)
-            found = self.decisions[request.decision](features, tf.where(banned, -np.inf, outputs)) & ~banned
-        return {"scores": self.call(features), "found": found}
+    def answer_graph(self, request: Request, **inputs: tf.Tensor) -> dict[str, tf.Tensor]:
+        return answer_graph(self.scorer, self.selector, self.decisions, request, **inputs)
 
-    def answer(self, features: np.ndarray, banned: np.ndarray, request: Request) -> dict[str, np.ndarray]:
-        """One batch of `stream`."""
-
-        def answer(features: tf.Tensor, banned: tf.Tensor, seed: tf.Tensor, keys: tf.Tensor) -> Any:
-            keys = keys if self.keyed_by_bytes else keys_of_scores(self.call(features))
-            return self.answer_graph(features, banned, streams(seed, keys), request)
-
-        needs_keys = self.keyed_by_bytes and self.draws_at_random(request)
-        keys = keys_of_bytes(features) if needs_keys else np.zeros(len(features), np.int64)
-        inputs = (features, banned, np.int64(request.seed), keys)
-        return self._graphs.run(request.graph_settings, answer, *inputs)
-
-    def subsets(
+    def answer(
         self,
         features: np.ndarray,
-        keys: np.ndarray,
-        k: int,
-        count: int,
-        seed: int,
-        diversity: float | None = None,
-    ) -> np.ndarray:
-        """Tag indices [images, count, k], best subset first, padded with -1."""
+        banned: np.ndarray | None,
+        request: Request,
+        keys: np.ndarray | None = None,
+    ) -> dict[str, np.ndarray]:
+        """Runs `answer_graph` in TensorFlow on one batch. `banned` is bool [images, tags]."""
+        features = np.asarray(features, np.float32)
+        inputs = {
+            "features": features,
+            "banned": np.zeros((len(features), len(self.vocabulary)), bool) if banned is None else banned,
+            "min_score": np.array(request.min_score, np.float32),
+        }
+        if self.draws_at_random(request):
+            inputs["seed"] = np.array(request.seed, np.int64)
+            if keys is not None or self.keyed_by_bytes:
+                inputs["keys"] = keys_of_bytes(features) if keys is None else keys.astype(np.int64)
+        return self._graphs.run(request.graph_settings, functools.partial(self.answer_graph, request), inputs)
 
-        def select(features: tf.Tensor, seed: tf.Tensor, keys: tf.Tensor) -> tf.Tensor:
-            return self.selector.select(self.scorer, features, streams(seed, keys), k, count, diversity)
-
-        self.check(Request(k, diversity=diversity))
-        inputs = (np.asarray(features, np.float32), np.int64(seed), keys.astype(np.int64))
-        return self._graphs.run((k, count, diversity), select, *inputs)
-
-    def decide(self, features: np.ndarray, decision: str) -> np.ndarray:
-        """Bool [images, tags] by one of a ranker's decision rules."""
-        rule, features = self.decisions[decision], np.asarray(features, np.float32)
-        return self._graphs.run(decision, lambda batch: rule(batch, self.scorer(batch)), features)
+    def answer_in_litert(self, request: Request) -> bytes:
+        """The same graph, converted for batches of `spec.batch`."""
+        batch = self.spec.batch
+        traced = signature(
+            lambda features, banned, min_score: self.answer_graph(
+                request, features=features, banned=banned, min_score=min_score
+            ),
+            tf.TensorSpec([batch, self.feature_count], tf.float32, "features"),
+            tf.TensorSpec([batch, len(self.vocabulary)], tf.bool, "banned"),
+            tf.TensorSpec([], tf.float32, "min_score"),
+        )
+        return to_litert(traced)
 
     def get_config(self) -> dict[str, Any]:
         parts = {"scorer": self.scorer, "selector": self.selector, "decisions": dict(self.decisions)}
@@ -201,6 +211,7 @@ class Tagger(keras.Model):
 
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> "Tagger":
+        register_classes_in(json.dumps(config["parts"]))  # A pickle does not come through `load_model`.
         parts = keras.saving.deserialize_keras_object(config["parts"])
         source = config["feature_source"] and FeatureSource.from_config(config["feature_source"])
         tagger = cls(
@@ -217,12 +228,14 @@ class _Graphs:
         self._traced: dict[object, Any] = {}
         self._tracing = threading.Lock()
 
-    def run(self, key: object, function: Callable[..., Any], *inputs: Any) -> Any:
+    def run(self, settings: object, function: Callable[..., Any], inputs: dict[str, np.ndarray]) -> Any:
+        key, names = (settings, *inputs), list(inputs)
         with self._tracing:
             if key not in self._traced:
-                shapes = [(None, *each.shape[1:]) if each.ndim else () for each in inputs]
-                specs = [tf.TensorSpec(shape, each.dtype) for shape, each in zip(shapes, inputs, strict=True)]
-                traced = compiled(function, *specs)
+                specs = [
+                    tf.TensorSpec((None, *x.shape[1:]) if x.ndim else (), x.dtype) for x in inputs.values()
+                ]
+                traced = compiled(lambda *tensors: function(**dict(zip(names, tensors, strict=True))), *specs)
                 traced.get_concrete_function()
                 self._traced[key] = traced
-        return tf.nest.map_structure(lambda tensor: tensor.numpy(), self._traced[key](*inputs))
+        return {name: tensor.numpy() for name, tensor in self._traced[key](*inputs.values()).items()}

@@ -48,12 +48,12 @@ class ModelSuggester:
         blank, none_banned = np.zeros(spec.feature_count, np.float32), np.zeros(len(self.tags), bool)
         while rows := [row for _, row in itertools.islice(found, _BATCH)]:
             answer = self._answer(np.stack([blank if isinstance(row, InputError) else row for row in rows]))
-            for row, subsets, scores in zip(rows, answer["found"], answer["scores"], strict=True):
+            for row, subsets, scores in zip(rows, answer["subsets"], answer["scores"], strict=True):
                 if isinstance(row, InputError):
                     yield row
                     continue
                 whole = row[: len(row) // self._source.regions].copy() if self._reads_words else None
-                record = self._request.record("", subsets, scores, none_banned, spec)
+                record = self._request.record("", subsets, scores, none_banned, spec.tags)
                 yield Suggestions(record["scores"], whole)
 
     def learn(self, examples: Sequence[Example], progress: Callable[[int, int], None]) -> ValidationReport:
@@ -84,7 +84,12 @@ class ModelSuggester:
         request = Request(min(_TAGS_IN_A_SUBSET, len(tagger.vocabulary)))
         self._tagger, self._request, self.tags = tagger, request, tagger.vocabulary.tags
         self._graph = compiled(
-            lambda features: tagger.answer_graph(features, None, None, request),
+            lambda features: tagger.answer_graph(
+                request,
+                features=features,
+                banned=tf.zeros([tf.shape(features)[0], len(self.tags)], tf.bool),
+                min_score=0.0,
+            ),
             tf.TensorSpec([None, tagger.feature_count], tf.float32),
             jit_compile=False,
         )

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from d2ia_tf.data.readers.words import read_words
 from d2ia_tf.errors import InputError
 from d2ia_tf.files import PathLike
 from d2ia_tf.photos.decisions import read_decisions
@@ -48,8 +49,6 @@ class Bans:
 def _names(exclude: Iterable[str] | PathLike | None) -> list[str]:
     if not isinstance(exclude, str | os.PathLike):
         return [] if exclude is None else list(exclude)
-    from d2ia_tf.data.readers.words import read_words  # Here, since it brings SciPy.
-
     return read_words(exclude)[0]
 
 

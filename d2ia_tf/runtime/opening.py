@@ -1,4 +1,8 @@
-"""Tagging without TensorFlow: a tagger's graph is converted to LiteRT when first used, and kept."""
+"""Opens a tagger in its quickest form. Its graph is converted to LiteRT when first used, and cached.
+
+This is the only module of `runtime` that imports `models`, and so TensorFlow. It does so inside functions,
+when there is no conversion yet or the tagger must run in TensorFlow.
+"""
 
 import functools
 import hashlib
@@ -111,31 +115,25 @@ class _ConvertedTagger:
         self.spec, self._converted, self._tagger = spec, converted, tagger
         # Much of a selector is small steps, which only whole batches side by side can spread over cores.
         self.workers = min(litert.core_count(), _MOST_WORKERS)
-        self._run: Callable[..., dict[str, np.ndarray]] | None = None
+        self._engine: litert.Runner | Model | None = None
 
     def answer(self, features: np.ndarray, banned: np.ndarray, request: Request) -> dict[str, np.ndarray]:
-        self._run = self._run or self._load(request)
-        return self._run(features=features, banned=banned)
+        self._engine = self._engine or self._load(request)
+        if not isinstance(self._engine, litert.Runner):
+            return self._engine.answer(features, banned, request)
+        return self._engine(
+            features=features, banned=banned, min_score=np.array(request.min_score, np.float32)
+        )
 
-    def _load(self, request: Request) -> Callable[..., dict[str, np.ndarray]]:
+    def _load(self, request: Request) -> litert.Runner | Model:
+        def convert() -> bytes:
+            _log.info("Converting the model for these options, once, so that later runs start quickly.")
+            return self._tagger().answer_in_litert(request)
+
         source = self.spec.feature_source
         note: dict[str, Any] = vars(self.spec) | {"feature_source": source and source.to_config()}
         try:
-            return litert.Runner(self._converted.path(lambda: self._convert(request), note), self.workers)
+            return litert.Runner(self._converted.path(convert, note), self.workers)
         except litert.ConversionError as error:
             _log.warning("This model runs in TensorFlow, as LiteRT cannot run it (%s).", error)
-            return functools.partial(self._tagger().answer, request=request)
-
-    def _convert(self, request: Request) -> bytes:
-        _log.info("Converting the model for these options, once, so that later runs start quickly.")
-        tagger, spec = self._tagger(), self.spec
-        import tensorflow as tf
-
-        from d2ia_tf.backbones.conversion import signature, to_litert
-
-        traced = signature(
-            lambda features, banned: tagger.answer_graph(features, banned, None, request),
-            tf.TensorSpec([spec.batch, spec.feature_count], tf.float32, "features"),
-            tf.TensorSpec([spec.batch, len(spec.tags)], tf.bool, "banned"),
-        )
-        return to_litert(traced)
+            return self._tagger()

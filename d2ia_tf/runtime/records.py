@@ -1,9 +1,9 @@
 """What a user asks of a tagger, and the record that answers it."""
 
 import itertools
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from typing import Any, TypedDict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, fields
+from typing import Any, Self, TypedDict
 
 import numpy as np
 
@@ -32,7 +32,6 @@ class TaggerSpec:
     feature_count: int
     feature_source: FeatureSource | None
     about: dict[str, Any]
-    never_nested: bool
 
     @property
     def batch(self) -> int:
@@ -68,6 +67,11 @@ class Request:
         if self.precision not in PRECISIONS:
             raise InputError(f"the precision must be {' or '.join(PRECISIONS)}; got {self.precision!r}")
 
+    @classmethod
+    def of(cls, values: Mapping[str, Any]) -> Self:
+        """Takes the `values` that are named after an option, such as a function's arguments or the flags."""
+        return cls(**{field.name: values[field.name] for field in fields(cls) if field.name in values})
+
     @property
     def graph_settings(self) -> tuple[Any, ...]:
         """The options that shape a tagger's graph. The others are its inputs, or act around it."""
@@ -76,22 +80,14 @@ class Request:
     def record(
         self,
         image: str | int,
-        found: Iterable[Any],
+        subsets: np.ndarray,
         scores: np.ndarray,
         banned: np.ndarray,
-        spec: TaggerSpec,
+        names: Sequence[str],
     ) -> Record:
-        """Keeps the first of the `found` subsets of tag indices that differ, once low scores are left out."""
-
-        def best_first(tags: Iterable[int]) -> tuple[int, ...]:
-            shown = {int(tag) for tag in tags if tag >= 0 and scores[tag] >= self.min_score}
-            return tuple(sorted(shown, key=lambda tag: (-scores[tag], tag)))
-
-        subsets = [subset for subset in dict.fromkeys(map(best_first, found)) if subset]
-        if spec.never_nested:
-            subsets = [one for one in subsets if not any(set(one) < set(other) for other in subsets)]
-        subsets, names = subsets[: self.subsets], spec.tags
-        ensemble = best_first(itertools.chain(*subsets))
+        """Names one image's `subsets` and `scores`, as the answer graph gave them."""
+        shown = [[tag for tag in subset if tag >= 0] for subset in subsets.tolist() if subset[0] >= 0]
+        ensemble = sorted(set(itertools.chain(*shown)), key=lambda tag: (-scores[tag], tag))
         listed = {names[tag]: round(float(scores[tag]), 4) for tag in ensemble}
         if self.all_scores:
             # To four digits, not four places, or most of them would tie at 0.
@@ -99,7 +95,7 @@ class Request:
             listed = {names[tag]: float(f"{scores[tag]:.4g}") for tag in order[~banned[order]]} | listed
         return Record(
             image=image,
-            subsets=[[names[tag] for tag in subset] for subset in subsets],
+            subsets=[[names[tag] for tag in subset] for subset in shown],
             ensemble=[names[tag] for tag in ensemble],
             scores=listed,
         )

@@ -3,7 +3,6 @@
 import os
 from pathlib import Path
 
-from d2ia_tf.backbones.pretrained import find_pretrained
 from d2ia_tf.files import PathLike
 
 EVERYDAY, COREL5K = "everyday", "corel5k"
@@ -19,8 +18,3 @@ def model_file(name_or_path: PathLike) -> Path:
     if (name := os.fspath(name_or_path)) in (EVERYDAY, COREL5K):
         return checkpoints_folder() / f"{name}.keras"
     return Path(name_or_path)
-
-
-def default_model(of_features: bool, backbone: str | None) -> str:
-    """Features and a ResNet can only be meant for the Corel5k tagger."""
-    return COREL5K if of_features or (backbone and find_pretrained(backbone).is_resnet) else EVERYDAY

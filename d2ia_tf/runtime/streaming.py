@@ -13,10 +13,13 @@ import numpy as np
 from d2ia_tf.backbones.tower import Engine
 from d2ia_tf.data.readers.features import check_features
 from d2ia_tf.errors import InputError
+from d2ia_tf.files import PathLike
 from d2ia_tf.photos.finding import find_photos
 from d2ia_tf.runtime.bans import Bans
 from d2ia_tf.runtime.records import Record, Request, TaggerSpec
 
+Photo = PathLike | bytes
+Images = Photo | Iterable[Photo] | np.ndarray | Iterable[np.ndarray] | Iterable[Iterable[float]]
 OnError = Callable[[InputError], None]
 
 
@@ -28,7 +31,7 @@ class Model(Protocol):
     def spec(self) -> TaggerSpec: ...
 
     def answer(self, features: np.ndarray, banned: np.ndarray, request: Request) -> dict[str, np.ndarray]:
-        """`scores` [images, tags], and `found`: tag indices [images, subsets, k], or a decision's bools."""
+        """The outputs of `models.answer.answer_graph` for one batch."""
 
 
 class _Row(NamedTuple):
@@ -98,10 +101,10 @@ def _records(model: Model, spec: TaggerSpec, rows: Iterator[_Row], request: Requ
         for place, row in enumerate(batch):
             features[place], banned[place] = row.features, row.banned
         answer = model.answer(features, banned, request)
-        found = answer["found"]
-        subsets = found.tolist() if request.decision is None else [[np.flatnonzero(row)] for row in found]
-        answers = zip(batch, subsets, answer["scores"], strict=False)
-        return [request.record(row.image, tags, scores, row.banned, spec) for row, tags, scores in answers]
+        answers = zip(batch, answer["subsets"], answer["scores"], strict=False)
+        return [
+            request.record(row.image, found, scores, row.banned, spec.tags) for row, found, scores in answers
+        ]
 
     batches: Iterator[list[_Row]] = iter(lambda: list(itertools.islice(rows, spec.batch)), [])
     # The first batch may load or convert the model, which this thread does so that it can be interrupted.

@@ -11,8 +11,7 @@ import pytest
 import tensorflow as tf
 from PIL import Image
 
-from d2ia_tf import InputError, Tagger, export_tagger
-from d2ia_tf.models.keys import keys_of_bytes, keys_of_bytes_in_graph
+from d2ia_tf import Tagger, export_tagger
 from d2ia_tf.models.scorer import linear_scorer
 from d2ia_tf.models.selectors import HeaviestDraws
 
@@ -55,7 +54,8 @@ def test_the_documented_example_runs_without_this_package(
 
 
 def test_a_sampling_model_of_features_draws_as_tag_does(tmp_path):
-    tagger, options = Tagger.load(DIA), {"k": 2, "subsets": 4, "seed": 7, "min_score": 0.3}
+    stored, options = Tagger.load(DIA), {"k": 2, "subsets": 4, "seed": 7, "min_score": 0.3}
+    tagger = Tagger(stored.scorer, stored.selector, stored.feature_count)
     features = np.random.default_rng(0).normal(size=(50, tagger.feature_count)).astype(np.float32)
     export_tagger(tagger, tmp_path / "served", **options)
     expected = [record["subsets"] for record in tagger.tag(features, **options)]
@@ -78,12 +78,6 @@ def test_a_sampling_model_of_projected_photos_draws_as_tag_does(photo_tagger, vo
     assert served_subsets(tmp_path / "served", pixels=pixels) == expected
 
 
-@pytest.mark.parametrize("width", [1, 32, 65])
-def test_the_graph_hashes_as_hashlib_does(width):
-    features = np.random.default_rng(0).normal(size=(3, width)).astype(np.float32)
-    assert np.array_equal(keys_of_bytes_in_graph(tf.constant(features)), keys_of_bytes(features))
-
-
 def test_what_cannot_be_exported_is_refused_and_nothing_is_overwritten(refused, photos, tmp_path):
     model = f"--model={DIA}"
     assert "LiteRT cannot run the selector HeaviestDraws" in refused(
@@ -92,5 +86,5 @@ def test_what_cannot_be_exported_is_refused_and_nothing_is_overwritten(refused, 
     assert "not an earlier" in refused("export", model, "--format=saved-model", "--out=photos")
     assert "not an earlier" in refused("export", model, "--format=litert", f"--out={photos[0]}")
     assert "--format is required" in refused("export", model, "--out=m")
-    with pytest.raises(InputError, match="no option 'untagged'"):
+    with pytest.raises(TypeError, match="untagged"):
         export_tagger(DIA, tmp_path / "m", untagged=True)

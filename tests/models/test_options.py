@@ -1,3 +1,7 @@
+import inspect
+import pickle
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -7,7 +11,7 @@ import pytest
 from d2ia_tf import InputError, Tagger
 from d2ia_tf.backbones import litert
 from d2ia_tf.photos.sidecars import SidecarWriter
-from d2ia_tf.runtime.shipped import default_model
+from d2ia_tf.runtime.records import Request
 
 FORMAT_1 = Path(__file__).parents[1] / "fixtures" / "format-1"
 
@@ -90,7 +94,19 @@ def test_bad_options_are_refused_at_the_call(photo_tagger, photos):
         photo_tagger.stream(photos, subset=2)
 
 
-def test_what_was_written_for_the_corel5k_tagger_still_gets_it(tiny_siglip):
-    assert Tagger.load().vocabulary.tags == Tagger.load("corel5k").vocabulary.tags
-    assert default_model(True, None) == default_model(False, "timm/resnet50.a1_in1k") == "corel5k"
-    assert default_model(False, None) == default_model(False, tiny_siglip) == "everyday"
+def test_the_default_tagger_is_everyday_and_features_must_name_theirs(refused):
+    assert Tagger.load().vocabulary.tags == Tagger.load("everyday").vocabulary.tags
+    assert "--model=corel5k" in refused("tag", "--features=own.npy")
+
+
+@pytest.mark.parametrize("method", [Tagger.tag, Tagger.stream])
+def test_every_option_is_in_the_signature_with_its_default(method):
+    defaults = {name: each.default for name, each in inspect.signature(method).parameters.items()}
+    assert defaults.items() >= vars(Request()).items()
+
+
+def test_a_pickled_everyday_loads_in_a_fresh_process():
+    script = "import pickle, sys; print(len(pickle.load(sys.stdin.buffer).vocabulary))"
+    tagger = Tagger.load()
+    printed = subprocess.check_output([sys.executable, "-c", script], input=pickle.dumps(tagger))
+    assert int(printed) == len(tagger.vocabulary)

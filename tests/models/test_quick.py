@@ -62,7 +62,7 @@ def test_known_words_need_no_tensorflow(d2ia, tiny_siglip, photos, tmp_path):
 def test_flags_that_contradict_are_refused(refused, photos):
     assert "either --words or --model" in refused("tag", photos[0], "--words=a,b", "--model=corel5k")
     assert "--hierarchy needs --words" in refused("tag", photos[0], "--hierarchy=own.csv")
-    assert "--untagged needs photos" in refused("tag", "--features=own.npy", "--untagged")
+    assert "--untagged needs photos" in refused("tag", "--features=own.npy", "--model=corel5k", "--untagged")
     assert "gone.keras: no such file" in refused("tag", photos[0], "--model=gone.keras")
 
 

@@ -13,6 +13,7 @@ from d2ia_tf.errors import InputError
 from d2ia_tf.models.tagger import Tagger
 from d2ia_tf.research.training.folder import FORMAT
 from d2ia_tf.research.training.inputs import inputs_for
+from d2ia_tf.runtime.records import Request
 from d2ia_tf.semantics import metrics
 from d2ia_tf.semantics.label_metrics import label_scores, per_tag_scores
 from d2ia_tf.semantics.people import Crowd
@@ -67,7 +68,7 @@ def _check_tags(tagger: Tagger, dataset: Dataset) -> None:
 
 def check_fit(tagger: Tagger, dataset: Dataset) -> None:
     _check_tags(tagger, dataset)
-    tagger.check_width(dataset.feature_count, f"the features of {dataset.name} have")
+    tagger.spec.check_width(dataset.feature_count, f"the features of {dataset.name} have")
     source = dataset.feature_source
     if source and tagger.feature_source and not source.matches(tagger.feature_source):
         raise InputError(
@@ -99,9 +100,12 @@ def predict(
     diversity: float | None = None,
 ) -> np.ndarray:
     """Tag indices [images, count, k], best subset first, padded with -1."""
-    return np.concatenate(
-        [tagger.subsets(dataset.read(batch), batch, k, count, seed, diversity) for batch in in_batches(rows)]
-    )
+    request = Request(k, count, seed, diversity)
+    tagger.check(request)
+    # The papers take the heaviest draws as they come, so a sampler's may repeat.
+    output = "ranked" if tagger.draws_at_random(request) else "subsets"
+    answers = (tagger.answer(dataset.read(batch), None, request, keys=batch) for batch in in_batches(rows))
+    return np.concatenate([answer[output][:, :count] for answer in answers])
 
 
 def measure(dataset: Dataset, rows: np.ndarray, subsets: np.ndarray) -> PerImage:
@@ -140,7 +144,10 @@ def decision_scores(tagger: Tagger, dataset: Dataset, rows: np.ndarray) -> list[
     truth = dataset.given_labels[rows]
 
     def decided(name: str) -> sparse.csr_array:
-        parts = [sparse.csr_array(tagger.decide(dataset.read(batch), name)) for batch in in_batches(rows)]
+        answers = (
+            tagger.answer(dataset.read(batch), None, Request(decision=name)) for batch in in_batches(rows)
+        )
+        parts = [metrics.union_of(answer["subsets"], len(tagger.vocabulary)) for answer in answers]
         return sparse.vstack(parts, format="csr")
 
     return [{"decision": name, **label_scores(decided(name), truth)} for name in tagger.decisions]

@@ -47,9 +47,8 @@ def test_a_ranker_chooses_on_unseen_rows_and_saves_four_decisions(tmp_path, monk
     scores = {row["decision"]: row for row in decision_scores(loaded, dataset, DEMO.rows("test"))}
     assert set(scores) == {"top-k", "threshold", "label-count", "label-thresholds"}
     assert min(row["overall_f1"] for row in scores.values()) > 55  # chance is about 10
-    np.testing.assert_array_equal(
-        loaded.decide(dataset.features, "threshold"), loaded(dataset.features) > 0.5
-    )
+    decided = [set(record["ensemble"]) for record in loaded.tag(dataset.features[:99], decision="threshold")]
+    assert decided == list(map(set, DEMO.vocabulary.decode(loaded(dataset.features[:99]).numpy() > 0.5)))
     for ours, saved in zip(tagger.get_weights(), loaded.get_weights(), strict=True):
         np.testing.assert_array_equal(ours, saved)
 
