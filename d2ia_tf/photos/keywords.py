@@ -6,14 +6,16 @@ from pathlib import Path
 from d2ia_tf.files import PathLike
 from d2ia_tf.photos.keyword_lists import is_own
 from d2ia_tf.photos.layers import Layers
-from d2ia_tf.semantics.names import common_spellings, lineage, path_edges, tag_key
+from d2ia_tf.photos.people import people_in
+from d2ia_tf.semantics.names import TagSet, common_spellings, lineage, path_edges, tag_key, tidy_tag
 
 
 @dataclass(frozen=True)
 class Keywords:
-    """Whole paths in the person's spelling."""
+    """`assigned` are whole paths in the person's spelling. `people` come from face regions and the like."""
 
     assigned: tuple[str, ...] = ()
+    people: tuple[str, ...] = ()
 
     @property
     def tags(self) -> tuple[str, ...]:
@@ -33,4 +35,6 @@ def read_keywords(photo: PathLike) -> Keywords:
         raise layers.fault
     own = list(filter(is_own, layers.tags))
     spellings = common_spellings(own)
-    return Keywords(tuple(spellings[tag_key(tag)] for tag in own))
+    packets = [*layers.embedded.packets, *(sidecar.packet for sidecar in layers.sidecars)]
+    people = TagSet(tidy_tag(name) for packet in packets for name in people_in(packet))
+    return Keywords(tuple(spellings[tag_key(tag)] for tag in own), tuple(people))

@@ -56,6 +56,17 @@ class Packet:
     def to_bytes(self) -> bytes:
         return etree.tostring(self._root.getroottree(), encoding="utf-8") + b"\n"
 
+    def structs(self, namespace: str) -> Iterator[dict[str, list[str]]]:
+        """For each description or struct, at any depth, the texts of its fields in `namespace`."""
+        start = _plain(f"{{{namespace}}}")
+        for node in self._rdf.iter(etree.Element):
+            texts = {tag: [text] for tag, text in node.attrib.items() if _plain(tag).startswith(start)}
+            for child in node.iterchildren(etree.Element):
+                if _plain(child.tag).startswith(start):
+                    texts[child.tag] = [_text(item) for item in child.findall(f"*/{_RDF}li") or [child]]
+            if texts:
+                yield {etree.QName(tag).localname: items for tag, items in texts.items()}
+
     def fill_from(self, other: "Packet") -> None:
         """Copies the properties that this packet lacks."""
         present = {_plain(tag) for _, tag, _ in self._properties()}

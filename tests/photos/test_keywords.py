@@ -4,7 +4,7 @@ import pytest
 from PIL import Image, PngImagePlugin
 
 from d2ia_tf.errors import InputError
-from d2ia_tf.photos.keywords import read_keywords
+from d2ia_tf.photos.keywords import Keywords, read_keywords
 from tests.plain_xmp import bag, keyworded_photo, packet
 
 
@@ -161,3 +161,28 @@ def test_a_damaged_file_is_named(photo, name):
     photo.with_name(name).write_text("<x:xmpmeta")
     with pytest.raises(InputError, match=f"{name}: "):
         read_keywords(photo)
+
+
+@pytest.mark.parametrize("name", ["1.jpg", "1.jpg.xmp"])
+@pytest.mark.parametrize(
+    "assignments",
+    [
+        ["-XMP-mwg-rs:RegionInfo={RegionList=[{Name=Zoë,Type=Face},{Name=Rex,Type=Pet},{Type=Face}]}"],
+        ["-XMP-MP:RegionInfoMP={Regions=[{PersonDisplayName=Zoë}]}"],
+        ["-PersonInImage=Zoë", "-PersonInImage=zoë "],
+        ["-PersonInImageWDetails={PersonName=Zoë,PersonDescription=tall}"],
+        ["-XMP-mediapro:People=Zoë"],
+    ],
+)
+def test_the_people_that_a_photo_names(judge, photo, name, assignments):
+    judge.set(photo.with_name(name), "-xmp:Subject=Beach", *assignments)
+    assert read_keywords(photo) == Keywords(assigned=("Beach",), people=("Zoë",))
+
+
+def test_face_regions_written_as_attributes(photo, sidecar):
+    regions = (
+        '<rdf:li><rdf:Description r:Name="Zoë" r:Type="Face"/></rdf:li><rdf:li r:Name="Rex" r:Type="Pet"/>'
+    )
+    start = '<r:Regions xmlns:r="http://ns.acdsee.com/regions/" rdf:parseType="Resource"><r:RegionList>'
+    sidecar.write_text(packet(f"{start}<rdf:Bag>{regions}</rdf:Bag></r:RegionList></r:Regions>"), "utf-8")
+    assert read_keywords(photo).people == ("Zoë",)
