@@ -29,6 +29,12 @@ _PROPER_NAME = 0.1
 _CONTEXT_WEIGHT = 2.0
 # WordNet has "people" only as a group, which no man or swimmer is a kind of.
 _UNLISTED_PLURALS = {"people": "person"}
+# In prose a girl is mostly a young woman, and WordNet's animals outweigh its people.
+_USUAL_SENSES = {"girl": "female_child.n.01", "adult": "adult.n.01"}
+_USUAL_SENSE_WEIGHT = 20
+_AGE_OR_SEX = re.compile(
+    r"(?:an? |very )*(?:(?:young|adult|mature|male|female) )+(?:of )?(?:domestic )?(\w+)(?:$|[;,]| \()"
+)
 _PREPOSITION = re.compile(r" (?:of|in|on|at|with|for|from|by|under) ")
 _log = logging.getLogger(__name__)
 
@@ -156,6 +162,21 @@ def ancestors(sense: Synset) -> dict[Synset, int]:
     return steps
 
 
+def general_kinds(wordnet: WordNet, sense: Synset) -> set[Synset]:
+    """What a person or animal is, apart from its age or sex: a boy is a child, and a lamb a sheep.
+
+    WordNet files these under "male" or "young mammal", and says the rest only in their names and definitions.
+    """
+    if sense.lexname() not in ("noun.person", "noun.animal"):
+        return set()
+    texts = [sense.definition(), *(name.replace("_", " ") for name in sense.lemma_names())]
+    kinds = set()
+    for match in filter(None, map(_AGE_OR_SEX.match, texts)):
+        nouns = wordnet.synsets(match[1], wordnet.NOUN)
+        kinds.update([noun for noun in nouns if noun.lexname() in (sense.lexname(), "noun.Tops")][:1])
+    return {kind for kind in kinds if sense not in ancestors(kind)}
+
+
 def word_of(tag: str) -> str:
     return clean_tag(leaf_of(tag))
 
@@ -199,6 +220,7 @@ def _weigh_senses(wordnet: WordNet, forms: Sequence[str]) -> dict[Synset, float]
             # The counts come from prose, where abstract senses are commoner than in captions; so damp them.
             weight = math.sqrt((lemma.count() + 1) / rank) * _visibility(sense)
             weight *= _PROPER_NAME if lemma.name()[0].isupper() else 1
+            weight *= _USUAL_SENSE_WEIGHT if _USUAL_SENSES.get(form) == sense.name() else 1
             weights[sense] = max(weight, weights.get(sense, 0))
     return _normalised(weights)
 

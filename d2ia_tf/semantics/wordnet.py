@@ -9,7 +9,16 @@ import scipy.sparse
 from nltk.corpus.reader.wordnet import Synset
 
 from d2ia_tf.semantics.names import names_in
-from d2ia_tf.semantics.senses import Meaning, ancestors, choose_meanings, load_wordnet, wholes, word_of
+from d2ia_tf.semantics.senses import (
+    Meaning,
+    WordNet,
+    ancestors,
+    choose_meanings,
+    general_kinds,
+    load_wordnet,
+    wholes,
+    word_of,
+)
 
 _COMPANIONS = 15
 # A parent may be meant in a sense other than its likeliest: "cat" is above both "kitten" and "tiger".
@@ -41,7 +50,7 @@ def propose_hierarchy(image_tags: Sequence[Sequence[str]]) -> Proposal:
     usage = _Usage(image_tags)
     meanings = choose_meanings(wordnet, {tag: usage.companions(tag) for tag in usage.tags})
     leaders = _synonym_leaders(meanings, usage)
-    links = sorted(_links(meanings, usage), key=lambda link: (-link[0], link[1:]))
+    links = sorted(_links(wordnet, meanings, usage), key=lambda link: (-link[0], link[1:]))
     edges = _without_cycles_or_shortcuts(
         [
             (leaders[child], leaders[parent])
@@ -114,7 +123,9 @@ def _synonym_leaders(meanings: Mapping[str, Meaning], usage: _Usage) -> dict[str
     return leaders
 
 
-def _links(meanings: Mapping[str, Meaning], usage: _Usage) -> Iterator[tuple[float, str, str]]:
+def _links(
+    wordnet: WordNet, meanings: Mapping[str, Meaning], usage: _Usage
+) -> Iterator[tuple[float, str, str]]:
     """Yields (confidence, child, parent) for every tag that names something above another tag's sense."""
     named: dict[Synset, dict[str, float]] = defaultdict(dict)
     for tag, meaning in meanings.items():
@@ -124,14 +135,16 @@ def _links(meanings: Mapping[str, Meaning], usage: _Usage) -> Iterator[tuple[flo
     for child, meaning in meanings.items():
         if meaning.best is None:
             continue
-        for upper, steps in ancestors(meaning.best).items():
+        uppers = ancestors(meaning.best)
+        kinds = {kind for upper in uppers for kind in general_kinds(wordnet, upper)}
+        for upper in {*uppers, *(upper for kind in kinds for upper in ancestors(kind))}:
             for parent, share in named[upper].items():
                 likely = share >= _PARENT_SENSE_SHARE or usage.share(child, parent) >= _MOSTLY
-                if (steps or meaning.head) and likely:
+                if (upper != meaning.best or meaning.head) and likely:
                     yield share, child, parent
         for whole in wholes(meaning.best):
-            for parent in named[whole]:
-                if usage.share(child, parent) >= _MOSTLY:
+            for parent, share in named[whole].items():
+                if share == 1 and usage.share(child, parent) >= _MOSTLY:
                     yield 0.0, child, parent
 
 

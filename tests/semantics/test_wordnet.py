@@ -33,6 +33,14 @@ def test_each_tag_goes_under_its_nearest_ancestor(propose):
     assert proposal.edges == (("birds", "animals"), ("geese", "birds"), ("women", "people"))
 
 
+def test_the_young_and_each_sex_go_under_their_kind(propose):
+    people = propose(*"child child children boys girl baby schoolboy woman adult animal".split())
+    under_child = {(tag, "child") for tag in ("boys", "girl", "baby")}
+    assert set(people.edges) == {*under_child, ("schoolboy", "boys"), ("woman", "adult")}
+    assert people.synonyms == (("children", "child"),)
+    assert propose("kitten", "cat", "lambs", "sheep").edges == (("kitten", "cat"), ("lambs", "sheep"))
+
+
 def test_synonyms_and_plurals_point_to_the_commonest_spelling(propose):
     proposal = propose("cars", "cars", "car", "automobile", "vehicle")
     assert proposal.synonyms == (("automobile", "cars"), ("car", "cars"))
