@@ -6,10 +6,10 @@ docs/learn.md gives the method, and how the constants were chosen.
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import optimize
 from scipy.special import expit
 
 from d2ia_tf.learning.labels import Truth
+from d2ia_tf.models.calibration import platt_scaling
 
 # The heads: whether a tag applies, and whether it is the one that the person would give.
 APPLIES, GIVEN = 0, 1
@@ -97,7 +97,8 @@ def _calibration(evidence: Evidence, truth: Truth, described: np.ndarray) -> tup
         return slope, bias
     sample = described[:: 1 + len(described) * ordinary.sum() // _CALIBRATION_PAIRS]
     starts = evidence.starts[sample, GIVEN].astype(np.float32)
-    line = _line(starts[:, ordinary].ravel(), truth.given[sample][:, ordinary].ravel())
+    pairs = starts[:, ordinary].ravel(), truth.given[sample][:, ordinary].ravel()
+    line = platt_scaling(*pairs, penalty=(3, 1), bounds=((0.5, 1.5), (-3, 1.5)))
     calibrated = np.stack([truth.in_use, truth.in_use | unused])
     slope[calibrated] = _TRUST_IN_WORDS * line[0]
     bias[calibrated] = _TRUST_IN_WORDS * (line[1] - _PIVOT) + _PIVOT
@@ -105,19 +106,6 @@ def _calibration(evidence: Evidence, truth: Truth, described: np.ndarray) -> tup
     weight = min(len(described), _MOST_PHOTOS_AGAINST_A_WORD) / len(sample)
     bias[GIVEN, unused] += _offsets_of_absence(logits, weight)
     return slope, bias
-
-
-def _line(logits: np.ndarray, truth: np.ndarray) -> np.ndarray:
-    """Bounded, so that tags whose words mean nothing cannot undo the words of the others."""
-    unchanged, pull = np.array([1.0, 0.0]), np.array([3.0, 1.0])
-
-    def loss(line: np.ndarray) -> tuple[float, np.ndarray]:
-        fitted = line[0] * logits + line[1]
-        errors, away = expit(fitted) - truth, line - unchanged
-        value = np.logaddexp(0, fitted).sum() - fitted[truth].sum() + pull @ away**2 / 2
-        return value, np.array([errors @ logits, errors.sum()]) + pull * away
-
-    return optimize.minimize(loss, unchanged, jac=True, bounds=[(0.5, 1.5), (-3, 1.5)]).x
 
 
 def _offsets_of_absence(logits: np.ndarray, weight: float) -> np.ndarray:
