@@ -49,7 +49,7 @@ def define(flags: absl_flags.FlagValues) -> None:
 def run(options: SimpleNamespace, arguments: list[str]) -> int:
     given = _images(options, arguments)
     request = Request.of(vars(options))
-    model = open_model(tagger_flags.chosen_tagger(options), request)
+    model = open_model(tagger_flags.chosen_tagger(options, arguments), request)
     if not arguments:
         model.spec.check_width(len(given[0]), f"{options.features}: has")
     if str(model.spec.about.get("dataset")).endswith("(synthetic)"):

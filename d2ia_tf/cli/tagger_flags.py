@@ -1,5 +1,6 @@
 """The flags that choose a tagger and its subsets, for `tag` and `export`."""
 
+from collections.abc import Sequence
 from types import SimpleNamespace
 
 from absl import flags as absl_flags
@@ -8,13 +9,15 @@ from d2ia_tf.cli import common_flags
 from d2ia_tf.data.readers.words import read_words
 from d2ia_tf.errors import InputError
 from d2ia_tf.limits import MAX_SUBSETS
+from d2ia_tf.runtime.folder_model import model_for
 from d2ia_tf.runtime.opening import StoredTagger, WordTagger
 from d2ia_tf.runtime.records import Request
 from d2ia_tf.runtime.shipped import EVERYDAY
 
 
 def define(flags: absl_flags.FlagValues) -> None:
-    common_flags.define_path(flags, "model", "a .keras file, or everyday (the default) or corel5k")
+    model = "a .keras file, a folder, everyday or corel5k; by default what the folder learned, or everyday"
+    common_flags.define_path(flags, "model", model)
     absl_flags.DEFINE_string("words", None, "your own tags instead: a,b,c, or a file with one a line", flags)
     common_flags.define_path(flags, "hierarchy", "with --words: their parents and synonyms")
     absl_flags.DEFINE_string("exclude", None, "never give these tags, or those below them; as --words", flags)
@@ -29,11 +32,11 @@ def define(flags: absl_flags.FlagValues) -> None:
     absl_flags.DEFINE_string("backbone", None, backbone, flags)
 
 
-def chosen_tagger(options: SimpleNamespace) -> StoredTagger | WordTagger:
+def chosen_tagger(options: SimpleNamespace, photos: Sequence[str] = ()) -> StoredTagger | WordTagger:
     if options.words is not None:
         if options.model:
             raise InputError("give either --words or --model")
         return WordTagger(read_words(options.words)[0], options.hierarchy, options.backbone)
     if options.hierarchy:
         raise InputError("--hierarchy needs --words, since a model brings its own")
-    return StoredTagger(options.model or EVERYDAY)
+    return StoredTagger(options.model or model_for(photos) or EVERYDAY)

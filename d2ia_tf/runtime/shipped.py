@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 from d2ia_tf.files import PathLike
+from d2ia_tf.runtime.folder_model import current_model
 
 EVERYDAY, COREL5K = "everyday", "corel5k"
 
@@ -15,6 +16,7 @@ def checkpoints_folder() -> Path:
 
 
 def model_file(name_or_path: PathLike) -> Path:
+    """A folder of photos stands for the model that was learned in it."""
     if (name := os.fspath(name_or_path)) in (EVERYDAY, COREL5K):
         return checkpoints_folder() / f"{name}.keras"
-    return Path(name_or_path)
+    return current_model(name_or_path) or Path(name_or_path)

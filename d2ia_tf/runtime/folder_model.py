@@ -1,0 +1,74 @@
+"""The models that were learned in a folder of photos, and are kept in its `.d2ia`. The newest is in use."""
+
+import logging
+import os
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from d2ia_tf.errors import InputError
+from d2ia_tf.files import PathLike
+
+STORE = ".d2ia"
+_KEPT = 5
+_log = logging.getLogger(__name__)
+
+
+def current_model(folder: PathLike) -> Path | None:
+    return next(reversed(_models(folder).values()), None)
+
+
+def next_model(folder: PathLike) -> Path:
+    """Where to save a model so that it becomes the current one."""
+    return Path(folder, STORE, f"learned-{max(_models(folder), default=0) + 1}.keras")
+
+
+def drop_oldest(folder: PathLike) -> None:
+    for path in list(_models(folder).values())[:-_KEPT]:
+        path.unlink(missing_ok=True)
+
+
+def go_back(folder: PathLike) -> None:
+    """Deletes the current model, so that the one before it is used again, or none."""
+    if (current := current_model(folder)) is None:
+        raise InputError(f"{folder}: nothing has been learned in this folder")
+    current.unlink()
+
+
+def model_for(paths: Iterable[PathLike]) -> Path | None:
+    """The model of these photos and folders: that of the nearest folder at or above each, if all agree."""
+    folders = {path if path.is_dir() else path.parent for path in map(_absolute, paths)}
+    models = {_nearest(folder) for folder in folders}
+    if len(models) > 1:
+        _log.info("These photos do not share one learned model, so none is used; choose one with --model.")
+    elif models and (model := models.pop()):
+        _log.info("Using what was learned in %s; --model=everyday tags without it.", model.parents[1])
+        return model
+    return None
+
+
+def _nearest(folder: Path) -> Path | None:
+    for above in (folder, *folder.parents):
+        if (model := current_model(above)) and _is_trusted(model, folder):
+            return model
+    return None
+
+
+def _is_trusted(model: Path, folder: Path) -> bool:
+    """Anyone can leave a model in a shared folder such as /tmp, so it must be ours or the photos' owner's."""
+    owners = {folder.stat().st_uid, os.getuid() if hasattr(os, "getuid") else 0}
+    return os.access(model, os.R_OK) and model.stat().st_uid in owners
+
+
+def _absolute(path: PathLike) -> Path:
+    return Path(os.path.abspath(path))  # noqa: PTH100 (a linked photo belongs to the folder of its link)
+
+
+def _models(folder: PathLike) -> dict[int, Path]:
+    """By their numbers, oldest first."""
+    try:
+        paths = list(Path(folder, STORE).iterdir())
+    except OSError:
+        return {}
+    matches = ((re.fullmatch(r"learned-(\d+)\.keras", path.name), path) for path in paths)
+    return dict(sorted((int(match[1]), path) for match, path in matches if match))
