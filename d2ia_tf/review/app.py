@@ -1,6 +1,7 @@
 """The review page's routes, and who may use them."""
 
 import io
+import secrets
 from typing import Any
 
 import flask
@@ -18,34 +19,36 @@ _MOST_PHOTOS = 200
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; base-uri 'none'; frame-ancestors 'none'",
     "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
 }
 
 
-def create_app(library: Library, worker: Worker) -> flask.Flask:
-    """Photos are named by an id and never by a path, so no request can name a file outside the library."""
-    app = flask.Flask(__name__)
+def create_app(library: Library, worker: Worker, secret: str) -> flask.Flask:
+    """Every route lies under `/secret/`. Photos are named by an id, so no request can name another file."""
+    app = flask.Flask(__name__, static_url_path=f"/{secret}/static")
+    routes = flask.Blueprint("review", __name__, url_prefix=f"/{secret}")
     # Any other name for this machine may be another site's, rebound to it.
     app.config.update(TRUSTED_HOSTS=["127.0.0.1", "localhost"], MAX_CONTENT_LENGTH=2**20)
-    app.before_request(_refuse_other_sites)
+    app.before_request(lambda: _refuse_strangers(secret))
     app.after_request(_add_headers)
     app.register_error_handler(HTTPException, lambda error: _plain(error.description, error.code))
-    app.register_error_handler(InputError, lambda error: _plain(str(error), 400))
+    app.register_error_handler(InputError, lambda error: _plain(library.relative(str(error)), 400))
 
-    @app.get("/")
+    @routes.get("/")
     def page() -> str:
         return flask.render_template("review.html", folder=library.title)
 
-    @app.get("/api/status")
+    @routes.get("/api/status")
     def status() -> dict[str, Any]:
         return worker.status() | library.status()
 
-    @app.get("/api/view")
+    @routes.get("/api/view")
     def view() -> dict[str, Any]:
         asked = flask.request.args
         return find(library, asked.get("view", "open"), asked.get("text", ""), worker.embed)
 
-    @app.get("/api/photos")
+    @routes.get("/api/photos")
     def photos() -> list[dict[str, Any]]:
         ids = flask.request.args.get("ids", "").split(",")
         if len(ids) > _MOST_PHOTOS:
@@ -54,11 +57,11 @@ def create_app(library: Library, worker: Worker) -> flask.Flask:
         worker.prefer(wanted)
         return [library.describe(photo) for photo in wanted]
 
-    @app.get("/api/completions")
+    @routes.get("/api/completions")
     def complete() -> list[dict[str, Any]]:
         return completions(library, flask.request.args.get("text", ""))
 
-    @app.post("/api/decisions")
+    @routes.post("/api/decisions")
     def decide() -> dict[str, Any]:
         """Answers once the sidecars are written, with the changes that would undo these."""
         undo, errors = [], []
@@ -67,17 +70,17 @@ def create_app(library: Library, worker: Worker) -> flask.Flask:
             try:
                 before = library.decide(photo, tags)
             except InputError as error:
-                errors.append(str(error))
+                errors.append(library.relative(str(error)))
                 continue
             undo += [{"photo": photo.id, "tag": tag, "verdict": verdict} for tag, verdict in before.items()]
         return {"undo": undo, "errors": errors}
 
-    @app.post("/api/learn")
+    @routes.post("/api/learn")
     def learn() -> tuple[dict[str, Any], int]:
         worker.learn()
         return {}, 202
 
-    @app.get("/photos/<id>/<any(small, large):size>")
+    @routes.get("/photos/<id>/<any(small, large):size>")
     def picture(id: str, size: str) -> flask.Response:
         side, encoded = _LONGEST_SIDES[size], io.BytesIO()
         image = open_photo(library.file_of(library.photo(id)), side * 2 // 3)
@@ -87,13 +90,16 @@ def create_app(library: Library, worker: Worker) -> flask.Flask:
         headers = {"Cache-Control": "private, max-age=86400"}
         return flask.Response(encoded.getvalue(), mimetype="image/jpeg", headers=headers)
 
+    app.register_blueprint(routes)
     return app
 
 
-def _refuse_other_sites() -> None:
+def _refuse_strangers(secret: str) -> None:
     request, headers = flask.request, flask.request.headers
+    if not secrets.compare_digest(request.path.split("/")[1].encode(errors="replace"), secret.encode()):
+        flask.abort(403, "Open the whole address that `d2ia review` printed.")
     own = request.host_url.removesuffix("/")
-    follows_a_link = (request.method, request.path, headers.get("Sec-Fetch-Dest")) == ("GET", "/", "document")
+    follows_a_link = (request.endpoint, headers.get("Sec-Fetch-Dest")) == ("review.page", "document")
     from_elsewhere = headers.get("Sec-Fetch-Site", "none") not in ("none", "same-origin")
     if headers.get("Origin", own) != own or (from_elsewhere and not follows_a_link):
         flask.abort(403, "only the review page itself may ask for this")

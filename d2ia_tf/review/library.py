@@ -35,8 +35,8 @@ class Library:
     def __init__(self, folder: Path, writer: SidecarWriter) -> None:
         if not folder.is_dir():
             raise InputError(f"{folder}: no such folder")
-        self._folder, self._writer = folder.resolve(), writer
-        self.title = _readable(self._folder.name or str(self._folder))
+        self.folder, self._writer = folder.resolve(), writer
+        self.title = _readable(self.folder.name or str(self.folder))
         self.photos = [Photo(_id(path), place, Example(path)) for place, path in enumerate(self._find())]
         if not self.photos:
             raise InputError(f"{folder}: holds no photos")
@@ -62,6 +62,10 @@ class Library:
         if not self._holds(photo.path):
             raise InputError(f"{photo.path}: is a link to a file outside the folder")
         return photo.path
+
+    def relative(self, message: str) -> str:
+        """A message for the page, with its files named from the folder."""
+        return _readable(message.replace(os.path.join(self.folder, ""), ""))  # noqa: PTH118
 
     def status(self) -> dict[str, Any]:
         with self._lock:
@@ -89,12 +93,12 @@ class Library:
         with self._lock:
             return {
                 "id": photo.id,
-                "name": _readable(photo.path.relative_to(self._folder).as_posix()),
+                "name": _readable(photo.path.relative_to(self.folder).as_posix()),
                 "version": None if photo.picture_fault else str(_stamp([photo.path])),
                 "keywords": photo.example.keywords,
                 "tags": photo.chips(self._superseded, self.spelling),
                 "waiting": photo.scores is None,
-                "error": _readable(photo.picture_fault or photo.keyword_fault) or None,
+                "error": self.relative(photo.picture_fault or photo.keyword_fault) or None,
             }
 
     def read(self, photo: Photo) -> Example:
@@ -174,7 +178,7 @@ class Library:
 
     def _find(self) -> Iterator[Path]:
         outside = 0
-        for path in find_photos([self._folder]):
+        for path in find_photos([self.folder]):
             if self._holds(path):
                 yield path
             else:
@@ -183,7 +187,7 @@ class Library:
             _log.warning("Leaving out %d photos that links bring in from outside the folder.", outside)
 
     def _holds(self, path: Path) -> bool:
-        return os.path.realpath(path).startswith(os.path.join(self._folder, ""))  # noqa: PTH118 (far quicker)
+        return os.path.realpath(path).startswith(os.path.join(self.folder, ""))  # noqa: PTH118 (far quicker)
 
     def _read(self, photo: Photo, unless: int | None) -> None:
         if (stamp := _stamp([photo.path, *existing_sidecars(photo.path)])) == unless:

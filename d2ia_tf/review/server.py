@@ -1,9 +1,7 @@
 """Serving the review page on this computer only."""
 
 import os
-import socket
 from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
@@ -13,6 +11,7 @@ from d2ia_tf.backbones.quiet import load_tensorflow
 from d2ia_tf.errors import InputError
 from d2ia_tf.files import PathLike
 from d2ia_tf.photos.sidecars import SidecarWriter
+from d2ia_tf.review.address import LOOPBACK, listen
 from d2ia_tf.review.app import create_app
 from d2ia_tf.review.library import Library
 from d2ia_tf.review.suggester import Suggester
@@ -22,8 +21,6 @@ from d2ia_tf.runtime.shipped import model_file
 if TYPE_CHECKING:
     from d2ia_tf.models.tagger import Tagger
 
-USUAL_PORT = 8642
-_LOOPBACK = "127.0.0.1"
 _THREADS = 8  # a browser holds six connections, and thumbnails can take them all
 
 
@@ -57,11 +54,12 @@ def serve_review(
 def serve(
     library: Library, load: Callable[[], Suggester], port: int | None, on_ready: Callable[[str], None]
 ) -> None:
-    with _listen(port) as listener, Worker(library, load) as worker:
-        app = create_app(library, worker)
+    listener, secret = listen(library.folder, port)
+    with listener, Worker(library, load) as worker:
+        app = create_app(library, worker, secret)
         server = waitress.create_server(app, sockets=[listener], threads=_THREADS)
         try:
-            on_ready(f"http://{_LOOPBACK}:{listener.getsockname()[1]}/")
+            on_ready(f"http://{LOOPBACK}:{listener.getsockname()[1]}/{secret}/")
             server.run()
         finally:
             server.close()
@@ -69,14 +67,3 @@ def serve(
 
 def _announce(address: str) -> None:
     print(f"Open {address} in your browser. Each decision is saved at once; Ctrl+C stops.", flush=True)
-
-
-def _listen(port: int | None) -> socket.socket:
-    if port is None:
-        # The same port as last time, so that a tab that was left open goes on working.
-        with suppress(OSError):
-            return socket.create_server((_LOOPBACK, USUAL_PORT))
-    try:
-        return socket.create_server((_LOOPBACK, port or 0))
-    except (OSError, OverflowError) as error:
-        raise InputError(f"port {port} cannot be used ({error}); choose another, or 0 for any") from error

@@ -14,13 +14,13 @@ class Review:
     """The page's requests, with photos by their names."""
 
     def __init__(self, library, worker):
-        self.app = create_app(library, worker)
+        self.app = create_app(library, worker, "secret")
         self.client = self.app.test_client()
         ids = self.get("view", view="all")["ids"]
         self.ids = {library.describe(library.photo(id))["name"]: id for id in ids}
 
     def get(self, name, **query):
-        response = self.client.get(f"/api/{name}", query_string=query)
+        response = self.client.get(f"/secret/api/{name}", query_string=query)
         assert response.status_code == 200, response.text
         return response.json
 
@@ -43,12 +43,18 @@ class Review:
 
     def decide(self, name, verdicts):
         changes = [{"photo": self.ids[name], "tag": tag, "verdict": to} for tag, to in verdicts.items()]
-        return self.client.post("/api/decisions", json={"changes": changes}).json
+        return self.client.post("/secret/api/decisions", json={"changes": changes}).json
 
     def learn(self):
         before = self.get("status")["lesson"]
-        assert self.client.post("/api/learn", json={}).status_code == 202
+        assert self.client.post("/secret/api/learn", json={}).status_code == 202
         return self.until(lambda status: status["lesson"] != before and not status["waiting"])["lesson"]
+
+
+@pytest.fixture(autouse=True)
+def user_state(tmp_path_factory, monkeypatch):
+    monkeypatch.setenv("XDG_STATE_HOME", str(folder := tmp_path_factory.mktemp("state")))
+    return folder
 
 
 @pytest.fixture

@@ -35,7 +35,7 @@ def test_decisions_reach_the_sidecar_and_leave_the_photo_alone(review, photos):
 def test_the_answer_undoes_a_decision_to_the_verdict_before(review, photos):
     review.decide("a.png", {"dog": "rejected"})
     answer = review.decide("a.png", {"dog": "accepted", "Rex": "accepted"})
-    review.client.post("/api/decisions", json={"changes": answer["undo"]})
+    review.client.post("/secret/api/decisions", json={"changes": answer["undo"]})
     assert (review.tags("a.png", "rejected"), review.tags("a.png")) == (["dog"], ["man"])
     assert read_keywords(photos / "a.png").assigned == ()
 
@@ -50,7 +50,7 @@ def test_a_rejected_tag_returns_neither_after_learning_nor_in_a_moved_folder(rev
     moved = start(photos.rename(photos.with_name("moved")))
     assert moved.tags("a.png") == ["dog", "learned"] and "a.png" not in moved.view("tag", "man")
     stale = {"photo": review.ids["b.png"], "tag": "dog", "verdict": "accepted"}
-    assert "reload" in moved.client.post("/api/decisions", json={"changes": [stale]}).text
+    assert "reload" in moved.client.post("/secret/api/decisions", json={"changes": [stale]}).text
 
 
 def test_decisions_made_at_once_on_one_photo_are_all_kept(review, photos):
@@ -104,7 +104,7 @@ def test_a_model_that_fails_is_reported_and_decisions_go_on(photos, start):
     review = start(photos, load, wait=False)
     assert "no such file" in review.until(lambda status: status["error"])["error"]
     assert review.decide("a.png", {"Rex": "accepted"})["undo"]
-    assert review.client.post("/api/learn", json={}).status_code == 400
+    assert review.client.post("/secret/api/learn", json={}).status_code == 400
 
 
 def test_damaged_files_are_named_and_never_overwritten(photos, start):
@@ -127,7 +127,7 @@ def test_a_tag_that_cannot_be_kept_is_refused(review, photos, tag):
 
 @pytest.mark.parametrize("body", [[], {}, {"changes": [{"photo": 1}]}, {"changes": ["dog"]}])
 def test_a_malformed_request_is_refused(review, body):
-    assert review.client.post("/api/decisions", json=body).status_code == 400
+    assert review.client.post("/secret/api/decisions", json=body).status_code == 400
 
 
 @pytest.mark.parametrize(
@@ -144,9 +144,14 @@ def test_a_malformed_request_is_refused(review, body):
 )
 def test_other_sites_are_refused(review, photos, headers):
     change = {"photo": review.ids["a.png"], "tag": "dog", "verdict": "accepted"}
-    paths = ["/", "/api/status", f"/photos/{review.ids['a.png']}/small", "/static/review.js"]
+    paths = [
+        "/secret/",
+        "/secret/api/status",
+        f"/secret/photos/{review.ids['a.png']}/small",
+        "/secret/static/review.js",
+    ]
     answers = [review.client.get(path, headers=headers) for path in paths]
-    answers.append(review.client.post("/api/decisions", json={"changes": [change]}, headers=headers))
+    answers.append(review.client.post("/secret/api/decisions", json={"changes": [change]}, headers=headers))
     assert {answer.status_code for answer in answers} <= {400, 403} and not list(photos.glob("*.xmp"))
 
 
@@ -156,11 +161,11 @@ def test_nothing_outside_the_folder_is_served(photos, start, tmp_path):
     (photos / "linked").symlink_to(outside)
     review = start(photos)
     assert sorted(review.ids) == ["a.png", "b.png", "c.png", "trip/d.png"]
-    address = f"/photos/{review.ids['c.png']}/small"
+    address = f"/secret/photos/{review.ids['c.png']}/small"
     assert Image.open(io.BytesIO(review.client.get(address).data)).getpixel((9, 9))[2] > 200
     (photos / "c.png").unlink()
     (photos / "c.png").symlink_to(outside / "c.png")
-    for path in (address, "/photos/..%2Fphotos-private%2Fa.png/small", "/static/../app.py"):
+    for path in (address, "/secret/photos/..%2Fphotos-private%2Fa.png/small", "/secret/static/../app.py"):
         assert review.client.get(path).status_code in (400, 404)
 
 

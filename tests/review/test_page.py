@@ -24,7 +24,7 @@ def visit(chromium):
                 server = make_server("127.0.0.1", 0, review.app, threaded=True)
                 threading.Thread(target=server.serve_forever, args=(0.05,)).start()
                 stack.callback(server.shutdown)
-                addresses[review] = f"http://127.0.0.1:{server.port}/"
+                addresses[review] = f"http://127.0.0.1:{server.port}/secret/"
             address, page = addresses[review], stack.enter_context(chromium.new_context()).new_page()
             page.on("pageerror", lambda error: faults.append(error))
             page.on("console", lambda message: message.type == "error" and faults.append(message.text))

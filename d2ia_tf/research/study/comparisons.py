@@ -3,7 +3,7 @@
 import dataclasses
 import hashlib
 import json
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -68,9 +68,10 @@ class Study:
         content = json.dumps(dataclasses.asdict(self), sort_keys=True)
         return hashlib.sha256(content.encode()).hexdigest()[:16]
 
-    def save(self, path: PathLike) -> None:
+    def save(self, path: PathLike, photos: Collection[PathLike] = ()) -> None:
+        """The file is no more readable than the `photos`, whose tags it holds."""
         stored = {"kind": _KIND, "format": FORMAT, "id": self.id, "study": dataclasses.asdict(self)}
-        write_text(path, json.dumps(stored) + "\n")
+        write_text(path, json.dumps(stored) + "\n", photos)
 
     @classmethod
     def load(cls, path: PathLike) -> Self:

@@ -26,9 +26,9 @@ def write_study(study: Study, folder: PathLike, photos: Mapping[str, Path] | Non
     if photos is None:
         study.save(key)
         return
-    with whole_page(page_path) as page:
+    with whole_page(page_path, photos.values()) as page:
         page.writelines(_page(study, photos))
-        study.save(key)  # before the page lands, so that no page exists without its key
+        study.save(key, photos.values())  # before the page lands, so that no page exists without its key
 
 
 def read_study(folder: PathLike) -> Study:
@@ -41,7 +41,6 @@ def read_study(folder: PathLike) -> Study:
 def _page(study: Study, photos: Mapping[str, Path]) -> Iterator[str]:
     questions = (
         (
-            question.image,
             embedded_photo(photos[question.image], _PHOTO_SIDE),
             *(question.shown_on(side) for side in SIDES),
         )
