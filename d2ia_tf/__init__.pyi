@@ -25,6 +25,7 @@ from .research.training.recipe import Recipe as Recipe
 from .research.training.run import Run as Run
 from .research.training.semantic_f1 import SemanticF1 as SemanticF1
 from .review.server import serve_review as serve_review
+from .runtime.search import find as find
 from .semantics.metrics import semantic_scores as semantic_scores
 from .semantics.vocabulary import Vocabulary as Vocabulary
 

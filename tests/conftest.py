@@ -133,6 +133,17 @@ def awkward_names():
 
 
 @pytest.fixture
+def photos(tmp_path):
+    """Six pictures of noise in `photos`, at the tiny backbone's own size."""
+    (tmp_path / "photos").mkdir()
+    paths = [tmp_path / "photos" / f"{number}.png" for number in range(6)]
+    for number, path in enumerate(paths):
+        blocks = np.random.default_rng(number).integers(0, 256, (2, 2, 3), np.uint8)
+        Image.fromarray(blocks).resize((56, 56)).save(path)
+    return paths
+
+
+@pytest.fixture
 def noise_photo(tmp_path):
     path = tmp_path / "noise.jpg"
     Image.fromarray(np.random.default_rng(0).integers(0, 256, (600, 900, 3), np.uint8)).save(path)

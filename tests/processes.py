@@ -2,7 +2,9 @@
 
 import multiprocessing
 import os
+import subprocess
 import sys
+from pathlib import Path
 
 from d2ia_tf.cli import main
 
@@ -25,6 +27,15 @@ def finish(process):
 
 def run(*arguments, **options):
     return finish(start(*arguments, **options))
+
+
+def without_tensorflow(*arguments):
+    """Runs the command in a new interpreter that cannot import TensorFlow, and gives its stdout as bytes."""
+    code = "import sys, d2ia_tf; sys.modules['tensorflow'] = None; d2ia_tf.main()"
+    command = [sys.executable, "-c", code, *map(str, arguments)]
+    result = subprocess.run(command, cwd=Path(__file__).parents[1], capture_output=True)
+    assert (result.returncode, result.stderr) == (0, b"")
+    return result.stdout
 
 
 def _run(arguments, before, log):

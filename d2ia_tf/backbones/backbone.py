@@ -1,22 +1,16 @@
 """What every backbone offers. Making one is cheap: a tower, and TensorFlow, load when first run."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 from PIL import Image
 
 from d2ia_tf.backbones.pretrained import SIGLIP2, Pretrained
-from d2ia_tf.backbones.tower import Engine, Tower
+from d2ia_tf.backbones.tower import Engine, Network, Tower
 from d2ia_tf.errors import InputError
 from d2ia_tf.photos.decoding import open_photo
-
-if TYPE_CHECKING:
-    import tensorflow as tf
-
-Network = Callable[["tf.Tensor"], "tf.Tensor"]
 
 
 class Backbone(ABC):
@@ -40,7 +34,7 @@ class Backbone(ABC):
         raise InputError(f"{self.name}: cannot read words; use a backbone that can, such as {SIGLIP2}")
 
     def cache_name(self, engine: Engine | None = None) -> str:
-        """Another engine rounds in another way, and so has a cache of its own."""
+        """Each engine rounds in its own way, and so has its own cache."""
         return f"{self.checksum[:16]}-{self.size}px" + ("" if engine in (None, self.engine) else f"-{engine}")
 
     def decode(self, photo: Path | bytes) -> np.ndarray:

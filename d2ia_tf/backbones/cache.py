@@ -4,9 +4,9 @@ import hashlib
 import logging
 import os
 import sqlite3
-import threading
+import time
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
@@ -18,8 +18,12 @@ from d2ia_tf.files import write_text
 
 INT8_STEPS = 127
 _FORM = 3  # raise it whenever a photo's embeddings change
-# SQLite does not wait for another connection that is turning a new file to the write-ahead log.
-_connecting = threading.Lock()
+_WAIT_SECONDS = 60  # for another process that holds the file
+_NO_ROOM = (
+    sqlite3.SQLITE_FULL,
+    sqlite3.SQLITE_IOERR,
+)  # A quota, or a full disk under the log, is the second.
+_NOT_CACHED = "Nothing more is cached, as %s cannot be written (%s); D2IA_CACHE names another place."
 _log = logging.getLogger(__name__)
 
 
@@ -27,33 +31,46 @@ def cache_folder() -> Path:
     return Path(os.environ.get("D2IA_CACHE") or platformdirs.user_cache_path("d2ia-tf")).expanduser()
 
 
+def private_folder(name: str) -> Path:
+    """A folder of the cache that only its owner can open, since what it holds comes from their photos."""
+    (folder := cache_folder() / name).mkdir(0o700, parents=True, exist_ok=True)
+    _keep_private(folder)
+    return folder
+
+
 class Table:
     """Bytes by key. An entry whose checksum fails counts as missing, and so is computed again."""
 
-    def __init__(self, database: sqlite3.Connection, name: str) -> None:
+    def __init__(self, database: "_Database", name: str) -> None:
         self._database, self._name = database, name
         database.execute(f"CREATE TABLE IF NOT EXISTS {name} (key BLOB PRIMARY KEY, checksum, value)")
 
     def get(self, key: bytes) -> bytes | None:
-        query = f"SELECT checksum, CAST(value AS BLOB) FROM {self._name} WHERE key = ?"
-        checksum, value = self._database.execute(query, (key,)).fetchone() or (None, None)
-        return value if value and checksum == zlib.crc32(value, zlib.crc32(key)) else None
+        return self.get_many([key]).get(key)
+
+    def get_many(self, keys: Sequence[bytes]) -> dict[bytes, bytes]:
+        marks = ",".join("?" * len(keys))
+        query = f"SELECT key, checksum, CAST(value AS BLOB) FROM {self._name} WHERE key IN ({marks})"
+        rows = self._database.execute(query, keys)
+        return {key: value for key, checksum, value in rows if value and checksum == _checksum(key, value)}
 
     def put(self, key: bytes, value: bytes) -> None:
-        row = (key, zlib.crc32(value, zlib.crc32(key)), value)
-        self._database.execute(f"INSERT OR REPLACE INTO {self._name} VALUES (?, ?, ?)", row)
+        row = (key, _checksum(key, value), value)
+        self._database.write(f"INSERT OR REPLACE INTO {self._name} VALUES (?, ?, ?)", row)
 
 
 class Cache:
     """`photos` is keyed by the digest of the pixels that a tower saw, so it outlives moves and new metadata.
 
-    `digests` leads there from a file's stamp, which spares decoding it.
+    `digests` leads there from a file's stamp, which spares decoding it. `wholes` has the whole photo's
+    embedding again, by stamp and in float16, so that a search reads a fortieth of the file.
     """
 
-    def __init__(self, database: sqlite3.Connection) -> None:
+    def __init__(self, database: "_Database") -> None:
         self.digests = Table(database, "digests")
         self.photos = Table(database, "photos")
         self.texts = Table(database, "texts")
+        self.wholes = Table(database, "wholes")
 
 
 @contextmanager
@@ -62,14 +79,14 @@ def open_cache(name: str, folder: Path | None = None) -> Iterator[Cache]:
     path = Path(folder or cache_folder() / "features") / f"{name}-v{_FORM}.sqlite"
     try:
         try:
-            with _connecting:
-                database, cache = _connect(path)
+            if folder is None:
+                private_folder("features")
+            database, cache = _connect_in_turn(path)
         except (OSError, sqlite3.OperationalError) as error:
             if folder is not None:
                 raise InputError(f"{folder}: cannot hold the feature cache ({error})") from error
-            _log.warning("Nothing is cached, as %s cannot be written; D2IA_CACHE names another place.", path)
-            database = sqlite3.connect("", isolation_level=None, check_same_thread=False)  # a temporary file
-            cache = Cache(database)
+            _log.warning(_NOT_CACHED, path, error)
+            cache = Cache(database := _Database(""))  # a temporary file
         with closing(database):
             yield cache
     except sqlite3.Error as error:
@@ -99,7 +116,7 @@ def unpack_regions(packed: bytes, width: int, regions: int) -> np.ndarray:
     return embeddings
 
 
-def file_stamp(path: Path) -> bytes:
+def file_stamp(path: Path | os.DirEntry[str]) -> bytes:
     """Changes when the file does, and not when its folder is renamed.
 
     The change time catches editors that restore the modification time.
@@ -122,11 +139,42 @@ def file_checksum(path: Path) -> str:
     return checksum
 
 
-def _connect(path: Path) -> tuple[sqlite3.Connection, Cache]:
+class _Database(sqlite3.Connection):
+    """Goes on reading when its disk is full."""
+
+    def __init__(self, path: Path | str) -> None:
+        # A stream of features may be read on by another thread than the one that began it.
+        super().__init__(path, _WAIT_SECONDS, isolation_level=None, check_same_thread=False)
+        self._path, self._is_full = path, False
+
+    def write(self, statement: str, row: Sequence[object]) -> None:
+        try:
+            if not self._is_full:
+                self.execute(statement, row)
+        except sqlite3.OperationalError as error:
+            if _primary_code(error) not in _NO_ROOM:
+                raise
+            self._is_full = True
+            _log.warning(_NOT_CACHED, self._path, error)
+
+
+def _connect_in_turn(path: Path) -> tuple[_Database, Cache]:
+    """SQLite's own timeout does not cover another process that turns a new file to the write-ahead log."""
+    deadline = time.monotonic() + _WAIT_SECONDS
+    while True:
+        try:
+            return _connect(path)
+        except sqlite3.OperationalError as error:
+            if _primary_code(error) != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                raise
+            time.sleep(0.01)
+
+
+def _connect(path: Path) -> tuple[_Database, Cache]:
     path.parent.mkdir(parents=True, exist_ok=True)
-    # A stream of features may be read on by another thread than the one that began it.
-    database = sqlite3.connect(path, timeout=60, isolation_level=None, check_same_thread=False)
+    database = _Database(path)
     try:
+        _keep_private(path)  # SQLite gives its log the same permissions.
         database.execute("PRAGMA page_size = 16384")
         # The write-ahead log makes a commit cheap, and lets two runs share the file.
         database.execute("PRAGMA journal_mode = WAL")
@@ -135,3 +183,17 @@ def _connect(path: Path) -> tuple[sqlite3.Connection, Cache]:
     except sqlite3.Error:
         database.close()
         raise
+
+
+def _keep_private(path: Path) -> None:
+    with suppress(OSError):  # It is another user's, or on a drive without permissions.
+        if (mode := path.stat().st_mode) & 0o077:
+            path.chmod(mode & 0o700)
+
+
+def _primary_code(error: sqlite3.Error) -> int:
+    return error.sqlite_errorcode & 0xFF
+
+
+def _checksum(key: bytes, value: bytes) -> int:
+    return zlib.crc32(value, zlib.crc32(key))

@@ -11,6 +11,8 @@ import tensorflow as tf
 
 from d2ia_tf.backbones import converter
 from d2ia_tf.backbones.litert import ConversionError
+from d2ia_tf.backbones.tower import ImageModel
+from d2ia_tf.errors import reading
 
 Function = Callable[..., Mapping[str, tf.Tensor]]
 # The converter takes ten times a model's size in memory and keeps it, so a large one gets its own process.
@@ -22,6 +24,13 @@ def signature(function: Function, *inputs: tf.TensorSpec) -> Any:
     traced = tf.function(lambda *tensors: function(*tensors), autograph=False).get_concrete_function(*inputs)
     traced.kept_variables = traced.variables  # Its own references to them are weak.
     return traced
+
+
+def trace_tower(model: ImageModel, batch: int) -> Any:
+    pixels = tf.TensorSpec([batch, model.size, model.size, 3], tf.uint8, "pixels")
+    with reading(model.pretrained.name, "the weights of the model that its configuration describes"):
+        network = model.image_network()
+        return signature(lambda pixels: {"embeddings": network(pixels)}, pixels)
 
 
 def write_saved_model(folder: Path, signatures: Mapping[str, Any]) -> None:

@@ -3,7 +3,6 @@
 import hashlib
 import itertools
 import logging
-import os
 import unicodedata
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
@@ -17,6 +16,7 @@ from tqdm import tqdm
 
 from d2ia_tf.backbones.backbone import Backbone
 from d2ia_tf.backbones.cache import Cache, file_stamp, pack_regions, unpack_regions
+from d2ia_tf.backbones.hardware import core_count, has_gpu_driver
 from d2ia_tf.backbones.tower import Engine, Tower
 from d2ia_tf.errors import InputError, reading
 from d2ia_tf.photos.orientation import sidecar_orientation
@@ -29,6 +29,7 @@ _DECODERS = 8
 _LOOK_AHEAD = 24
 _LONGEST_WAIT = 256  # cached photos held back while a batch of new ones fills
 _ANNOUNCED_TEXTS = 50
+_OF_GPU = b"/gpu"  # ends the keys of what a GPU computed, which rounds in its own way
 _log = logging.getLogger(__name__)
 
 
@@ -54,7 +55,9 @@ def embed_photos(
             outputs = tower(np.array([job.pixels for job in new]))
             for job, embeddings in zip(new, outputs, strict=True):
                 job.result = pack_regions(embeddings)
-                cache.photos.put(job.digest, job.result)
+                cache.photos.put(job.digest + _OF_GPU * tower.on_gpu, job.result)
+                if backbone.regions > 1:
+                    cache.wholes.put(job.stamp, embeddings[0].astype("<f2").tobytes())
         for job in jobs:
             if isinstance(job.result, InputError):
                 yield job.photo, job.result
@@ -93,7 +96,12 @@ def _batches(jobs: Iterator[_Job], tower: Tower) -> Iterator[list[_Job]]:
 
 def _decoded(backbone: Backbone, photos: Iterable[Photo], cache: Cache) -> Iterator[_Job]:
     """Jobs that have a result, or else pixels. Threads decode the next photos while the tower works."""
-    pool = ThreadPoolExecutor(min(_DECODERS, os.cpu_count() or 1), thread_name_prefix="decode")
+    pool = ThreadPoolExecutor(min(_DECODERS, core_count()), thread_name_prefix="decode")
+    # A GPU takes the CPU's exact embeddings where there are any. A CPU never takes a GPU's.
+    endings = [b"", _OF_GPU] if has_gpu_driver() else [b""]
+
+    def cached(digest: bytes) -> bytes:
+        return next(filter(None, (cache.photos.get(digest + ending) for ending in endings)), b"")
 
     def start(photo: Photo) -> _Job:
         try:
@@ -102,7 +110,7 @@ def _decoded(backbone: Backbone, photos: Iterable[Photo], cache: Cache) -> Itera
         except InputError as error:
             return _Job(photo, result=error)
         if digest := cache.digests.get(job.stamp):
-            job.result = cache.photos.get(digest) or b""
+            job.result = cached(digest)
         if not job.result:
             job.decoding = pool.submit(_decode, backbone, job)
         return job
@@ -117,7 +125,7 @@ def _decoded(backbone: Backbone, photos: Iterable[Photo], cache: Cache) -> Itera
                 job.decoding.result()
             if job.digest:
                 cache.digests.put(job.stamp, job.digest)
-                job.result = cache.photos.get(job.digest) or b""
+                job.result = cached(job.digest)
             yield job
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
@@ -128,8 +136,12 @@ def photo_stamp(photo: Path | bytes) -> bytes:
     if isinstance(photo, bytes):
         return b"%d content %b" % (_DECODING, hashlib.sha256(photo).digest())
     with reading(photo, "a photo"):
-        stamp = b"%d %b" % (_DECODING, file_stamp(Path(photo)))
+        stamp = stamp_without_sidecar(Path(photo))
         return b"%b/%d" % (stamp, turn) if (turn := sidecar_orientation(photo)) else stamp
+
+
+def stamp_without_sidecar(photo: Path) -> bytes:
+    return b"%d %b" % (_DECODING, file_stamp(photo))
 
 
 def _decode(backbone: Backbone, job: _Job) -> None:

@@ -16,7 +16,7 @@ from d2ia_tf.backbones.backbone import Backbone
 from d2ia_tf.backbones.cache import open_cache
 from d2ia_tf.backbones.catalogue import backbone_of
 from d2ia_tf.backbones.embedding import Photo
-from d2ia_tf.backbones.pretrained import SIGLIP2, find_pretrained, find_stored_pretrained
+from d2ia_tf.backbones.pretrained import SIGLIP2, find_pretrained, find_stored_pretrained, stored_name
 from d2ia_tf.backbones.tower import Engine
 from d2ia_tf.errors import InputError
 from d2ia_tf.files import PathLike
@@ -72,7 +72,7 @@ class FeatureSource:
 
     def to_config(self) -> dict[str, Any]:
         return {
-            "backbone": self.backbone,
+            "backbone": stored_name(self.backbone, self.checksum),
             "size": int(self.size),
             "checksum": self.checksum,
             "mean": _encode(self.mean),

@@ -1,45 +1,38 @@
 """Running converted graphs with LiteRT, and keeping them in the user's cache. It needs no TensorFlow."""
 
-import functools
 import hashlib
-import importlib
 import json
 import os
 import queue
+import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import lazy_loader
 import numpy as np
+from ai_edge_litert.interpreter import Interpreter
 
-from d2ia_tf.backbones.cache import cache_folder, file_checksum
+from d2ia_tf.backbones.cache import file_checksum, private_folder
+from d2ia_tf.backbones.hardware import core_count, has_gpu
 from d2ia_tf.backbones.quiet import without_stderr
 from d2ia_tf.files import whole_file, write_text
 
-# The drivers of NVIDIA, of WSL and of AMD. Without one, TensorFlow need not be loaded to be asked for a GPU.
-_GPU_DEVICES = ("/dev/nvidiactl", "/dev/dxg", "/dev/kfd")
-_MOST_THREADS = 16
+filelock = lazy_loader.load("filelock")  # It takes a twentieth of a second, and only converting needs it.
+_RETRY_SECONDS = 7 * 24 * 3600
 
 
 class ConversionError(Exception):
-    """LiteRT lacks an operation of the graph, or cannot hold its weights."""
+    """LiteRT lacks an operation of the graph, or there is no memory or disk for converting it."""
 
 
 def is_preferred() -> bool:
     """LiteRT starts in a fraction of TensorFlow's time, but uses no GPU, and needs a place for its files."""
     try:
-        (folder := cache_folder() / "converted").mkdir(parents=True, exist_ok=True)
+        return os.access(private_folder("converted"), os.W_OK) and not has_gpu()
     except OSError:
         return False
-    return os.access(folder, os.W_OK) and not _has_gpu()
-
-
-def core_count() -> int:
-    with suppress(KeyError, ValueError):
-        return max(1, int(os.environ["OMP_NUM_THREADS"]))
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min(cores or 1, _MOST_THREADS)
 
 
 def source_digest(files: Iterable[Path]) -> str:
@@ -51,25 +44,27 @@ class Runner:
     """A converted graph that up to `workers` threads run side by side, each on its share of the cores."""
 
     def __init__(self, path: Path, workers: int = 1) -> None:
-        self._path, self._threads = path, max(1, core_count() // workers)
+        # LiteRT maps a file, which is quickest, but on Windows cannot open a path that is not ASCII.
+        self._model = (
+            {"model_path": str(path)} if str(path).isascii() else {"model_content": path.read_bytes()}
+        )
+        self._threads = max(1, core_count() // workers)
         self._idle: queue.LifoQueue[Any] = queue.LifoQueue()
         with without_stderr():  # LiteRT announces its first interpreter.
             first = self._load()
-        for lane in [*[None] * (workers - 1), first]:  # The others load when they are first needed.
-            self._idle.put(lane)
+        for worker in [*[None] * (workers - 1), first]:  # The others load when they are first needed.
+            self._idle.put(worker)
 
     def __call__(self, **inputs: np.ndarray) -> dict[str, np.ndarray]:
-        lane = self._idle.get()
+        worker = self._idle.get()
         try:
-            lane = lane or self._load()
-            return lane(**inputs)
+            worker = worker or self._load()
+            return worker(**inputs)
         finally:
-            self._idle.put(lane)
+            self._idle.put(worker)
 
     def _load(self) -> Any:
-        from ai_edge_litert.interpreter import Interpreter
-
-        interpreter = Interpreter(str(self._path), num_threads=self._threads)
+        interpreter = Interpreter(**self._model, num_threads=self._threads)
         interpreter.allocate_tensors()
         return interpreter.get_signature_runner()
 
@@ -82,8 +77,8 @@ class Converted:
 
     def __init__(self, kind: str, key: object, keep: int) -> None:
         name = hashlib.sha256(json.dumps(key, sort_keys=True).encode()).hexdigest()[:32]
-        self._graph = cache_folder() / "converted" / f"{kind}-{name}.tflite"
-        self._note = self._graph.with_suffix(".json")
+        self._graph = private_folder("converted") / f"{kind}-{name}.tflite"
+        self._note, self._failure = self._graph.with_suffix(".json"), self._graph.with_suffix(".failed")
         self._kind, self._keep = kind, keep
 
     def note(self) -> dict[str, Any] | None:
@@ -96,14 +91,21 @@ class Converted:
         return None
 
     def path(self, convert: Callable[[], bytes], note: dict[str, Any] | None = None) -> Path:
-        """The graph's file, which `convert` makes if need be."""
-        if self.note() is None:
-            from filelock import FileLock
-
+        """The graph's file, which `convert` makes if need be. A failure is not tried again for a week."""
+        if self.note() is not None:
+            return self._graph
+        with suppress(OSError):
+            if time.time() - self._failure.stat().st_mtime < _RETRY_SECONDS:
+                raise ConversionError(f"{self._failure.read_text('utf-8')}; to retry, delete {self._failure}")
+        try:
             # Converting a tower takes gigabytes, so processes take turns, and the later ones find it done.
-            with FileLock(self._graph.with_name(f"{self._kind}.lock")):
+            with filelock.FileLock(self._graph.with_name(f"{self._kind}.lock")):
                 if self.note() is None:
                     self._store(convert(), json.dumps(note or {}))
+        except (ConversionError, OSError) as error:
+            with suppress(OSError):
+                write_text(self._failure, str(error))
+            raise ConversionError(error) from error
         return self._graph
 
     def _store(self, graph: bytes, text: str) -> None:
@@ -118,11 +120,3 @@ class Converted:
 
     def _seal(self, text: str) -> str:
         return hashlib.sha256((file_checksum(self._graph) + text).encode()).hexdigest()
-
-
-@functools.cache
-def _has_gpu() -> bool:
-    if os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1") or not any(map(os.path.exists, _GPU_DEVICES)):
-        return False
-    with without_stderr():
-        return bool(importlib.import_module("tensorflow").config.list_physical_devices("GPU"))

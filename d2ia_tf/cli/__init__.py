@@ -20,6 +20,7 @@ from d2ia_tf.errors import InputError
 
 COMMANDS = {
     "tag": "tag photos, or rows of features",
+    "find": "search photos by a phrase, or by a photo",
     "learn": "learn your own keywords from a partly keyworded folder",
     "review": "check and correct suggested tags in your browser",
     "export": "write a tagger as a SavedModel or as LiteRT",

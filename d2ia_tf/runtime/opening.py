@@ -19,6 +19,7 @@ import numpy as np
 from d2ia_tf.backbones import litert
 from d2ia_tf.backbones.cache import file_checksum
 from d2ia_tf.backbones.feature_source import FeatureSource
+from d2ia_tf.backbones.hardware import core_count
 from d2ia_tf.backbones.pretrained import SIGLIP2, find_pretrained
 from d2ia_tf.backbones.quiet import without_stderr
 from d2ia_tf.backbones.tower import Engine
@@ -114,7 +115,7 @@ class _ConvertedTagger:
     def __init__(self, spec: TaggerSpec, converted: litert.Converted, tagger: Callable[[], "Tagger"]) -> None:
         self.spec, self._converted, self._tagger = spec, converted, tagger
         # Much of a selector is small steps, which only whole batches side by side can spread over cores.
-        self.workers = min(litert.core_count(), _MOST_WORKERS)
+        self.workers = min(core_count(), _MOST_WORKERS)
         self._engine: litert.Runner | Model | None = None
 
     def answer(self, features: np.ndarray, banned: np.ndarray, request: Request) -> dict[str, np.ndarray]:
@@ -135,5 +136,5 @@ class _ConvertedTagger:
         try:
             return litert.Runner(self._converted.path(convert, note), self.workers)
         except litert.ConversionError as error:
-            _log.warning("This model runs in TensorFlow, as LiteRT cannot run it (%s).", error)
+            _log.warning("This model runs in TensorFlow, as it could not be converted (%s).", error)
             return self._tagger()

@@ -52,7 +52,7 @@ def stream_records(
     bans = Bans(spec.tags, spec.ancestors, request.exclude)
     rows: Iterator[_Row]
     if isinstance(next(iter(given)), str | os.PathLike):
-        rows = _photo_rows(model, find_photos(given), bans, request, on_error or _raise)
+        rows = _photo_rows(model, find_photos(given), bans, request, on_error or raise_error)
     elif request.untagged:
         raise InputError("only photos can be untagged, not rows of features")
     else:
@@ -120,5 +120,5 @@ def _records(model: Model, spec: TaggerSpec, rows: Iterator[_Row], request: Requ
             yield from future.result()
 
 
-def _raise(error: InputError) -> None:
+def raise_error(error: InputError) -> None:
     raise error

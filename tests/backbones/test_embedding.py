@@ -1,8 +1,10 @@
 import gc
 import itertools
 import os
+import sqlite3
 import subprocess
 import sys
+import threading
 import weakref
 from dataclasses import replace
 from pathlib import Path
@@ -11,6 +13,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from d2ia_tf.backbones import cache, embedding
 from d2ia_tf.backbones.backbone import Backbone
 from d2ia_tf.backbones.cache import open_cache
 from d2ia_tf.backbones.feature_source import FeatureSource
@@ -24,13 +27,15 @@ TURNED = """<x:xmpmeta xmlns:x="adobe:ns:meta/"><rdf:RDF xmlns:rdf="http://www.w
 
 
 @pytest.fixture(scope="module")
-def source(tiny_siglip):
-    return FeatureSource.of_regions(tiny_siglip)
+def source(tmp_path_factory):
+    """Of weights that no other test uses, since its tower is traced for another batch than a CPU's."""
+    return FeatureSource.of_regions(write_tiny_siglip(tmp_path_factory.mktemp("siglip"), seed=3))
 
 
 @pytest.fixture
 def rows(source, tmp_path, monkeypatch):
-    """Each photo's row, through a cache that starts empty, and TensorFlow's batches of 8."""
+    """Each photo's row, through a cache that starts empty, in batches of 8."""
+    monkeypatch.setattr(Tower, "batch", 8)
     monkeypatch.setenv("D2IA_CACHE", str(tmp_path / "cache"))
     return lambda photos, source=source: [row for _, row in source.features(photos, engine="tensorflow")]
 
@@ -113,7 +118,53 @@ def test_zeroed_bytes_are_computed_again(rows, photos, tmp_path, computed):
 def test_a_cache_that_cannot_be_made_costs_only_time(rows, source, photos, monkeypatch, caplog):
     expected = rows(photos[:1])[0]
     monkeypatch.setenv("D2IA_CACHE", str(photos[1] / "cache"))
-    assert np.array_equal(rows(photos[:1])[0], expected) and "Nothing is cached" in caplog.text
+    assert np.array_equal(rows(photos[:1])[0], expected) and "Nothing more is cached" in caplog.text
+
+
+def test_a_full_disk_costs_only_time(rows, photos, computed, monkeypatch, caplog):
+    rows(photos[:1])
+    connect = cache._connect
+
+    def connect_without_room(path):
+        database, tables = connect(path)
+        database.execute("PRAGMA max_page_count = 1")  # SQLite takes this as the file's present size.
+        return database, tables
+
+    with monkeypatch.context() as patch:
+        patch.setattr(cache, "_connect", connect_without_room)
+        found = rows(photos)
+    assert caplog.text.count("disk is full") == 1 and sum(computed) == 12
+    assert np.array_equal(rows(photos), found) and sum(computed) > 12
+
+
+def test_a_start_waits_for_another_that_sets_up_the_same_file(tmp_path):
+    other = sqlite3.connect(tmp_path / "abc-v3.sqlite", isolation_level=None, check_same_thread=False)
+    other.execute("BEGIN IMMEDIATE")
+    threading.Timer(0.2, other.close).start()
+    with open_cache("abc", tmp_path) as tables:
+        tables.photos.put(b"key", b"value")
+        assert tables.photos.get(b"key") == b"value"
+
+
+def test_a_cpu_never_takes_the_embeddings_of_a_gpu(rows, photos, computed, monkeypatch):
+    rows(photos[:1])
+    with monkeypatch.context() as patch:
+        patch.setattr(Tower, "on_gpu", True)
+        patch.setattr(embedding, "has_gpu_driver", lambda: True)
+        rows(photos[:3])
+        rows(photos[:3])
+    rows(photos[:3])
+    assert computed == [1, 2, 2]
+
+
+def test_only_its_owner_can_read_the_cache_also_one_that_was_open(rows, photos, tmp_path):
+    rows(photos[:1])
+    (file,) = (folder := tmp_path / "cache" / "features").iterdir()
+    for _ in range(2):
+        assert [path.stat().st_mode & 0o777 for path in (folder, file)] == [0o700, 0o600]
+        folder.chmod(0o755)
+        file.chmod(0o644)
+        rows(photos[:1])
 
 
 def test_an_interrupted_run_resumes(rows, source, photos, computed):
@@ -124,11 +175,33 @@ def test_an_interrupted_run_resumes(rows, source, photos, computed):
     assert computed == [8, 4]
 
 
-def test_an_endless_stream_is_read_only_a_little_ahead(source, tmp_path):
+def test_an_endless_stream_is_read_only_a_little_ahead(rows, source, tmp_path):
     Image.new("RGB", (1, 900)).save(tmp_path / "sliver.png")
     taken = itertools.count()
-    assert next(source.features(tmp_path / "sliver.png" for _ in taken))[1].shape == (79 * 32,)
+    assert next(source.features((tmp_path / "sliver.png" for _ in taken), engine="tensorflow"))[1].shape == (
+        79 * 32,
+    )
     assert next(taken) <= 40
+
+
+def test_image_bytes_give_the_rows_of_their_files(rows, photos, computed):
+    first, damaged, second = rows([photos[0].read_bytes(), b"damaged", photos[1]])
+    assert np.array_equal([first, second], rows([photos[0], photos[1].read_bytes()]))
+    assert isinstance(damaged, InputError) and computed == [2]
+
+
+def test_an_endless_stream_of_bytes_is_let_go_of(rows, source, photos):
+    class Counted(bytes):
+        alive = 0
+
+        def __init__(self, _):
+            Counted.alive += 1
+
+        def __del__(self):
+            Counted.alive -= 1
+
+    stream = source.features(map(Counted, itertools.repeat(photos[0].read_bytes())), engine="tensorflow")
+    assert 0 < max(Counted.alive for _ in itertools.islice(stream, 1000)) < 300
 
 
 def test_a_backbone_lives_as_long_as_its_sources(tmp_path):
@@ -153,5 +226,5 @@ with open_cache("abc", sys.argv[1]) as cache:
     with subprocess.Popen(command, stdin=pipe, stdout=pipe, cwd=Path(__file__).parents[2]) as process:
         process.stdout.readline()
         process.kill()
-    with open_cache("abc", tmp_path) as cache:
-        assert cache.photos.get(b"key") == b"value"
+    with open_cache("abc", tmp_path) as tables:
+        assert tables.photos.get(b"key") == b"value"

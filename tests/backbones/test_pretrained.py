@@ -1,3 +1,6 @@
+import errno
+import json
+import os
 import shutil
 from dataclasses import replace
 from types import SimpleNamespace
@@ -5,6 +8,7 @@ from types import SimpleNamespace
 import huggingface_hub
 import pytest
 
+from d2ia_tf.backbones import pretrained
 from d2ia_tf.backbones.feature_source import FeatureSource
 from d2ia_tf.backbones.pretrained import PINNED, SIGLIP2, find_pretrained
 from d2ia_tf.errors import InputError
@@ -20,9 +24,7 @@ def hub(monkeypatch, tiny_siglip, caplog):
         return tiny_siglip / filename
 
     monkeypatch.setattr(huggingface_hub, "try_to_load_from_cache", lambda *_, **__: None)
-    monkeypatch.setattr(
-        huggingface_hub, "get_hf_file_metadata", lambda _: SimpleNamespace(size=1_500_800_904)
-    )
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=10**10))
     monkeypatch.setattr(huggingface_hub, "hf_hub_download", download)
     return downloads
 
@@ -47,17 +49,46 @@ def test_a_stored_model_cannot_choose_a_download(hub, tiny_siglip):
 def test_a_folder_that_is_gone_gives_way_to_the_same_pinned_weights(hub, tmp_path):
     source = replace(FeatureSource.of_regions(), backbone=str(tmp_path / "gone"))
     assert source.load_backbone().name == SIGLIP2
-    with pytest.raises(InputError, match="folder is gone"):
+    with pytest.raises(InputError, match="folder is not here"):
         replace(source, checksum="0" * 64).load_backbone()
 
 
-def test_a_failed_download_says_what_to_do(hub, monkeypatch):
-    def no_network(*_):
-        raise ConnectionError
+def test_a_stored_model_does_not_say_where_its_backbone_was_and_still_finds_it(
+    tiny_siglip, tmp_path, monkeypatch
+):
+    config = FeatureSource.of_regions(tiny_siglip).to_config()
+    assert str(tiny_siglip.parent) not in json.dumps(config)
+    monkeypatch.setattr(pretrained, "_folders", {})  # as in a new process
+    assert FeatureSource.from_config(config).load_backbone().name == str(tiny_siglip)
+    monkeypatch.setenv("D2IA_CACHE", str(tmp_path))  # as for another user
+    with pytest.raises(InputError, match=f"^./{tiny_siglip.name}: .* --backbone"):
+        FeatureSource.from_config(config).load_backbone()
 
-    monkeypatch.setattr(huggingface_hub, "get_hf_file_metadata", no_network)
-    with pytest.raises(InputError, match=r"someone/model: .* could not be downloaded .* give a folder"):
+
+@pytest.mark.parametrize(
+    ("error", "advice"),
+    [
+        (ConnectionError(), "could not be downloaded .* give a folder"),
+        (OSError(errno.EROFS, os.strerror(errno.EROFS)), "Read-only.* HF_HOME"),
+        (RuntimeError("I/O error: No space left on device (os error 28)"), "No space left.* HF_HOME"),
+    ],
+)
+def test_a_failed_download_names_its_cause(hub, monkeypatch, error, advice):
+    def fail(*_, **__):
+        raise error
+
+    monkeypatch.setattr(huggingface_hub, "hf_hub_download", fail)
+    with pytest.raises(InputError, match=f"someone/model.*{advice}"):
         find_pretrained("someone/model")
+
+
+def test_a_download_without_a_place_is_not_begun(hub, monkeypatch, refused, noise_photo):
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=10**9))
+    with pytest.raises(InputError, match="takes 1,501 MB, and the disk has 1,000 MB free"):
+        PINNED[SIGLIP2].weights_file()
+    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_CACHE", str(noise_photo / "hub"))
+    message = refused("find", noise_photo, "a phrase that no test has embedded")
+    assert f"{noise_photo / 'hub'}: cannot hold" in message and "HF_HOME" in message and hub == []
 
 
 def test_a_bad_name_is_refused(tmp_path):

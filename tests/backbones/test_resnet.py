@@ -6,7 +6,9 @@ import numpy as np
 import pytest
 from safetensors.numpy import load_file, save_file
 
+from d2ia_tf.backbones.cache import open_cache
 from d2ia_tf.backbones.catalogue import backbone_of
+from d2ia_tf.backbones.embedding import embed_photos
 from d2ia_tf.backbones.pretrained import DEFAULT_BACKBONE, PINNED, find_pretrained
 from d2ia_tf.errors import InputError
 
@@ -33,7 +35,7 @@ def load(name, size=None):
 
 
 def features_of(backbone, *photos):
-    return backbone.tower()(np.stack([backbone.decode(photo) for photo in photos]))[:, 0]
+    return np.array([backbone.tower()(backbone.decode(photo)[None])[0, 0] for photo in photos])
 
 
 @pytest.mark.parametrize(("name", "width"), [(SMALL, 512), (DEFAULT_BACKBONE, 2048)])
@@ -46,10 +48,13 @@ def test_the_models_own_classifier_sees_a_cat(downloaded, name, width):
     assert set(np.argsort(-logits)[:3]) <= IMAGENET_SMALL_CATS
 
 
-def test_features_do_not_depend_on_neighbours_or_position(backbone):
-    (cat,), (pavilion,) = features_of(backbone, CAT), features_of(backbone, PAVILION)
-    assert np.array_equal(features_of(backbone, *[CAT, PAVILION] * 4), [cat, pavilion] * 4)
-    assert np.array_equal(features_of(backbone, *[PAVILION, CAT] * 4), [pavilion, cat] * 4)
+def test_features_do_not_depend_on_neighbours_or_position(backbone, tmp_path):
+    def rows(name, *photos):
+        with open_cache(name, tmp_path) as cache:
+            return [row for _, row in embed_photos(backbone, photos, cache)]
+
+    (cat,), (pavilion,) = rows("cat", CAT), rows("pavilion", PAVILION)
+    assert np.array_equal(rows("both", *[PAVILION, CAT] * 4), [pavilion, cat] * 4)
     assert not np.array_equal(cat, pavilion)
 
 

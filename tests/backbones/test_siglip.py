@@ -8,8 +8,8 @@ from safetensors.numpy import load_file, save_file
 
 from d2ia_tf.backbones.cache import pack_regions, unpack_regions
 from d2ia_tf.backbones.feature_source import FeatureSource
-from d2ia_tf.backbones.siglip.texts import TextEncoder
-from d2ia_tf.backbones.siglip.towers import ImageTower
+from d2ia_tf.backbones.siglip.network import ImageTower
+from d2ia_tf.backbones.siglip.texts import TextTower
 from d2ia_tf.backbones.siglip.windows import window_masks
 from d2ia_tf.errors import InputError
 from tests.tiny_siglip import write_tiny_siglip
@@ -92,7 +92,7 @@ def test_a_text_stands_alone_and_may_be_anything(source):
 
 def test_a_known_text_never_reaches_the_tower(source, monkeypatch):
     first = source.embed_texts(["known", "too"])
-    monkeypatch.delattr(TextEncoder, "embed")
+    monkeypatch.delattr(TextTower, "embed")
     assert np.array_equal(source.embed_texts(["too", "Known"]), first[::-1])
 
 

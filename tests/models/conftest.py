@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-from PIL import Image
 
 from d2ia_tf import Tagger, Vocabulary
 from d2ia_tf.backbones.feature_source import FeatureSource
@@ -24,14 +23,3 @@ def photo_tagger(tiny_siglip, vocabulary):
     kernel = np.random.default_rng(0).normal(0, 0.15, (width, len(vocabulary)))
     scorer = linear_scorer(kernel, np.zeros(len(vocabulary)), "sigmoid")
     return Tagger(scorer, WordSubsets(vocabulary, floor=0.01), width, feature_source=source)
-
-
-@pytest.fixture
-def photos(tmp_path):
-    """Six pictures of noise in `photos`, at the tiny backbone's own size."""
-    (tmp_path / "photos").mkdir()
-    paths = [tmp_path / "photos" / f"{number}.png" for number in range(6)]
-    for number, path in enumerate(paths):
-        blocks = np.random.default_rng(number).integers(0, 256, (2, 2, 3), np.uint8)
-        Image.fromarray(blocks).resize((56, 56)).save(path)
-    return paths

@@ -1,26 +1,17 @@
+import errno
 import json
-import subprocess
-import sys
-from pathlib import Path
+import os
 
 import pytest
 from PIL import Image
 
 from d2ia_tf import Tagger
-from d2ia_tf.backbones.litert import Converted
-
-WITHOUT_TENSORFLOW = "import sys, d2ia_tf; sys.modules['tensorflow'] = None; d2ia_tf.main()"
+from d2ia_tf.backbones.litert import ConversionError, Converted
+from tests.processes import without_tensorflow
 
 
 def records(text):
     return [json.loads(line) for line in text.splitlines()]
-
-
-def without_tensorflow(*arguments):
-    command = [sys.executable, "-c", WITHOUT_TENSORFLOW, *map(str, arguments)]
-    result = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, text=True)
-    assert (result.returncode, result.stderr) == (0, "")
-    return records(result.stdout)
 
 
 def assert_alike(found, expected):
@@ -42,7 +33,7 @@ def test_a_used_model_tags_new_photos_without_tensorflow_until_it_changes(
     assert_alike(records(first.out), photo_tagger.tag(tmp_path / "photos"))
 
     Image.new("RGB", (80, 60), "teal").save(tmp_path / "photos" / "new.png")
-    found = without_tensorflow(*command, "--exclude=cat", "--min-score=0.2")
+    found = records(without_tensorflow(*command, "--exclude=cat", "--min-score=0.2"))
     assert_alike(found, photo_tagger.tag(tmp_path / "photos", exclude=["cat"], min_score=0.2))
 
     changed = Tagger.load(model)
@@ -56,7 +47,7 @@ def test_known_words_need_no_tensorflow(d2ia, tiny_siglip, photos, tmp_path):
     command = ["tag", photos[0], f"--backbone={tiny_siglip}", "--all-scores", "--format=jsonl"]
     first = records(d2ia(*command, f"--words={words}").out)
     assert set(first[0]["scores"]) == {"cat", "sky"}
-    assert without_tensorflow(*command, "--words=cat,sky") == first
+    assert records(without_tensorflow(*command, "--words=cat,sky")) == first
 
 
 def test_flags_that_contradict_are_refused(refused, photos):
@@ -80,3 +71,22 @@ def test_a_damaged_conversion_is_made_again_and_old_ones_go(tmp_path, monkeypatc
     for key in range(3):
         Converted("kind", key, keep=2).path(lambda: b"other")
     assert len(list(tmp_path.glob("converted/*.tflite"))) == 2
+
+
+@pytest.mark.parametrize("error", [ConversionError("no such op"), OSError(errno.ENOSPC, "No space left")])
+def test_a_failed_conversion_is_not_tried_again_for_a_week(
+    d2ia, photo_tagger, photos, tmp_path, monkeypatch, error
+):
+    tries = []
+
+    def fail(*_):
+        tries.append(1)
+        raise error
+
+    monkeypatch.setattr(Tagger, "answer_in_litert", fail)
+    photo_tagger.save(tmp_path / "model.keras")
+    command = ["tag", photos[0], "--model=model.keras", "--format=jsonl", f"--k={len(error.args)}"]
+    first, second = d2ia(*command), d2ia(*command)
+    assert (first.status, first.out, len(tries)) == (0, second.out, 1) and error.args[-1] in second.err
+    os.utime(second.err.split("to retry, delete ")[1].split(")")[0], (0, 0))
+    assert d2ia(*command).out == first.out and len(tries) == 2

@@ -34,7 +34,9 @@ def test_each_tag_goes_under_its_nearest_ancestor(propose):
 
 
 def test_the_young_and_each_sex_go_under_their_kind(propose):
-    people = propose(*"child child children boys girl baby schoolboy woman adult animal".split())
+    people = propose(
+        *["child", "child", "children", "boys", "girl", "baby", "schoolboy", "woman", "adult", "animal"]
+    )
     under_child = {(tag, "child") for tag in ("boys", "girl", "baby")}
     assert set(people.edges) == {*under_child, ("schoolboy", "boys"), ("woman", "adult")}
     assert people.synonyms == (("children", "child"),)

@@ -1,12 +1,14 @@
 """A timm ResNet behind the backbone interface."""
 
+import functools
 import re
 
 import numpy as np
 from PIL import Image
 
-from d2ia_tf.backbones.backbone import Backbone, Network
+from d2ia_tf.backbones.backbone import Backbone
 from d2ia_tf.backbones.pretrained import DEFAULT_BACKBONE, Pretrained
+from d2ia_tf.backbones.tower import Network
 from d2ia_tf.errors import InputError
 
 # The variants with a letter (resnet50d, resnetv2_50) share weight names with these but not their layout.
@@ -34,16 +36,6 @@ class ResNet(Backbone):
         self._mean, self._std = (np.array(config["pretrained_cfg"][key], "f4") for key in ("mean", "std"))
 
     def image_network(self) -> Network:
-        import tensorflow as tf
-        from safetensors.numpy import load_file
+        from d2ia_tf.backbones.resnet.network import embed  # the door to TensorFlow
 
-        from d2ia_tf.backbones.resnet.network import pooled_features
-
-        weights_file = self.pretrained.weights_file()
-
-        def network(pixels: tf.Tensor) -> tf.Tensor:
-            normalised = (tf.cast(pixels, tf.float32) - 255 * self._mean) / (255 * self._std)
-            pooled = pooled_features(load_file(weights_file), normalised)
-            return tf.ensure_shape(pooled, [None, self.width])[:, None]
-
-        return network
+        return functools.partial(embed, self.pretrained.weights_file(), self._mean, self._std, self.width)

@@ -2,13 +2,21 @@
 
 import itertools
 from collections.abc import Iterator, Mapping
+from pathlib import Path
 
 import numpy as np
 import tensorflow as tf
+from safetensors.numpy import load_file
 
 Weights = Mapping[str, np.ndarray]
 
 _BATCH_NORM_EPSILON = 1e-5
+
+
+def embed(weights_file: Path, mean: np.ndarray, std: np.ndarray, width: int, pixels: tf.Tensor) -> tf.Tensor:
+    """From uint8 [images, size, size, 3] to [images, 1, width]."""
+    normalised = (tf.cast(pixels, tf.float32) - 255 * mean) / (255 * std)
+    return tf.ensure_shape(pooled_features(load_file(weights_file), normalised), [None, width])[:, None]
 
 
 def pooled_features(weights: Weights, pixels: tf.Tensor) -> tf.Tensor:

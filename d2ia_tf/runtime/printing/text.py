@@ -21,7 +21,7 @@ def record_printer(style: str, subsets: int, stream: TextIO) -> Callable[[Record
             writer.writerows([*header, _cells(record, subsets)])
             header.clear()
         else:
-            print(*map(_printable, _lines(record)), sep="\n", file=stream)
+            print(*map(printable, _lines(record)), sep="\n", file=stream)
         stream.flush()
 
     return show
@@ -50,6 +50,6 @@ def _lines(record: Record) -> list[str]:
     ]
 
 
-def _printable(line: str) -> str:
+def printable(line: str) -> str:
     """Keeps a control character in a name from reaching the terminal."""
     return "".join(mark if mark.isprintable() else ascii(mark)[1:-1] for mark in line)

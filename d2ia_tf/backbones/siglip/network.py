@@ -1,31 +1,33 @@
-"""SigLIP 2's towers as frozen TensorFlow operations, on the weights of transformers' files."""
+"""SigLIP 2's image tower as frozen TensorFlow operations."""
 
 from pathlib import Path
 
-import ml_dtypes  # noqa: F401 (teaches NumPy the bfloat16 that some weight files hold)
 import numpy as np
 import tensorflow as tf
-from safetensors import safe_open
 
+from d2ia_tf.backbones.cache import INT8_STEPS
 from d2ia_tf.backbones.siglip.config import TowerConfig
-from d2ia_tf.backbones.siglip.windows import ATTENDED, window_masks
+from d2ia_tf.backbones.siglip.weights import Weights
+from d2ia_tf.backbones.siglip.windows import ATTENDED, REGIONS, window_masks
 
 _MASKED = -1e9
 
 
-class _Tower:
-    """A transformer encoder. Tokens are [rows, width]: each image's or text's `length` rows in turn."""
+class ImageTower:
+    """A vision transformer. Tokens are [rows, width]: each image's `length` rows in turn."""
 
-    prefix: str
-
-    def __init__(self, weights_file: Path, config: TowerConfig, length: int) -> None:
-        self.weights_file, self.config, self.length = weights_file, config, length
+    def __init__(self, weights_file: Path, config: TowerConfig) -> None:
+        self.config, self.length = config, config.grid**2
+        self._read = Weights(weights_file, "vision_model").__getitem__
         self._kernels: dict[str, tf.Variable] = {}
 
-    def _read(self, name: str) -> np.ndarray:
-        # Opened for each, so that the file's pages do not stay in memory beside their copies.
-        with safe_open(self.weights_file, "numpy") as file:
-            return file.get_tensor(f"{self.prefix}.{name}").astype(np.float32, copy=False)
+    def __call__(self, pixels: tf.Tensor) -> tf.Tensor:
+        """From uint8 [images, size, size, 3] to unit embeddings [images, regions, width]."""
+        whole, windows = tf.split(self.pool_regions(self.patch_tokens(pixels)), [1, REGIONS - 1], 1)
+        # Rounded as the cache keeps them, so that an exported model sees what `tag` sees.
+        sizes = tf.abs(windows)
+        steps = tf.round(INT8_STEPS * tf.sqrt(sizes / tf.reduce_max(sizes, -1, keepdims=True)))
+        return tf.math.l2_normalize(tf.concat([whole, tf.sign(windows) * steps * steps], 1), -1)
 
     def _encode(self, tokens: tf.Tensor) -> tf.Tensor:
         tokens = tf.reshape(tokens, [-1, self.length, self.config.hidden_size])
@@ -77,15 +79,7 @@ class _Tower:
     def _join_heads(self, heads: tf.Tensor) -> tf.Tensor:
         return tf.reshape(tf.transpose(heads, [0, 2, 1, 3]), [-1, self.config.hidden_size])
 
-
-class ImageTower(_Tower):
-    prefix = "vision_model"
-
-    def __init__(self, weights_file: Path, config: TowerConfig) -> None:
-        super().__init__(weights_file, config, config.grid**2)
-
     def patch_tokens(self, pixels: tf.Tensor) -> tf.Tensor:
-        """From uint8 [images, size, size, 3]."""
         kernel = self._read("embeddings.patch_embedding.weight").transpose(2, 3, 1, 0)
         # Centred in integers, or the converter folds the shift into a bias, where int8's rounding shows.
         scaled = tf.cast(2 * tf.cast(pixels, tf.int32) - 255, tf.float32) / 255
@@ -110,22 +104,3 @@ class ImageTower(_Tower):
         pooled = self._dense("head.attention.out_proj", self._join_heads(attention @ values))
         pooled += self._mlp("head.mlp", self._norm("head.layernorm", pooled))
         return tf.reshape(pooled, [-1, len(outside), self.config.hidden_size])
-
-
-class TextTower(_Tower):
-    prefix = "text_model"
-
-    def __init__(self, weights_file: Path, config: TowerConfig) -> None:
-        super().__init__(weights_file, config, config.max_position_embeddings)
-
-    def look_up(self, token_ids: np.ndarray) -> np.ndarray:
-        """[texts, length, width], read row by row: the table is half of the file, and a text needs little."""
-        used, places = np.unique(token_ids, return_inverse=True)
-        with safe_open(self.weights_file, "numpy") as file:
-            table = file.get_slice(f"{self.prefix}.embeddings.token_embedding.weight")
-            return np.concatenate([table[row : row + 1] for row in used.tolist()]).astype(np.float32)[places]
-
-    def embed(self, tokens: tf.Tensor) -> tf.Tensor:
-        """[texts, width]. Padding is attended to, as in training, and the last position stands for all."""
-        last = self._encode(tokens)[self.length - 1 :: self.length]
-        return self._dense("head", self._norm("final_layer_norm", last))

@@ -1,0 +1,92 @@
+"""Finding photos by a phrase or by a photo, through their cached embeddings. It needs no TensorFlow."""
+
+import heapq
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import TypedDict
+
+import numpy as np
+
+from d2ia_tf.backbones.cache import open_cache
+from d2ia_tf.backbones.feature_source import FeatureSource
+from d2ia_tf.backbones.pretrained import SIGLIP2
+from d2ia_tf.backbones.whole_embeddings import whole_embeddings
+from d2ia_tf.errors import InputError
+from d2ia_tf.files import PathLike
+from d2ia_tf.photos.finding import find_photos
+from d2ia_tf.runtime.streaming import OnError, raise_error
+
+DEFAULT_TOP = 20
+
+
+class Match(TypedDict):
+    image: str
+    score: float
+
+
+def find(
+    folder: PathLike | Iterable[PathLike],
+    phrase: str | None = None,
+    *,
+    like: PathLike | bytes | None = None,
+    top: int = DEFAULT_TOP,
+    backbone: PathLike = SIGLIP2,
+    on_error: OnError | None = None,
+) -> list[Match]:
+    """The `top` photos of `folder` that best match `phrase`, or that look most `like` a photo; best first.
+
+    A score is the cosine of two embeddings. Photos that are not in the cache yet are embedded. An unreadable
+    one raises, unless `on_error` is given: then that gets the error, and the photo is skipped.
+    """
+    if (phrase is None) == (like is None):
+        raise InputError("give either a phrase or a photo to look like")
+    if top < 1:
+        raise InputError(f"top must be 1 or more; got {top}")
+    folders = [folder] if isinstance(folder, str | os.PathLike) else list(folder)
+    if next(find_photos(folders), None) is None:
+        raise InputError(f"{', '.join(map(str, folders))}: holds no photos")
+    search = Search(FeatureSource.of_regions(backbone))
+    query = search.of_phrase(phrase or "") if like is None else search.of_photo(like)
+    scored = search.scores(find_photos(folders), query, on_error)
+    # The photo that was asked with is no find, so one more is kept in its place.
+    best = heapq.nsmallest(top + 1, scored, key=lambda found: (-found[1], str(found[0])))
+    others = [
+        found for found in best if not (isinstance(like, str | os.PathLike) and found[0].samefile(like))
+    ]
+    return [Match(image=str(photo), score=round(score, 4)) for photo, score in others[:top]]
+
+
+class Search:
+    """Turns a phrase or a photo into a query, and scores photos against it."""
+
+    def __init__(self, source: FeatureSource, backbone: PathLike | None = None) -> None:
+        self._source, self._backbone = source, backbone
+
+    def of_phrase(self, phrase: str) -> np.ndarray:
+        if not phrase.strip():
+            raise InputError("the phrase to search for is empty")
+        return self._source.embed_texts([phrase.strip()], self._backbone)[0]
+
+    def of_photo(self, photo: PathLike | bytes) -> np.ndarray:
+        whole = FeatureSource(self._source.backbone, self._source.size, self._source.checksum)
+        ((_, row),) = whole.features([photo if isinstance(photo, bytes) else Path(photo)], self._backbone)
+        if isinstance(row, InputError):
+            raise row
+        return row / np.linalg.norm(row)
+
+    def scores(
+        self,
+        photos: Iterable[Path],
+        query: np.ndarray,
+        on_error: OnError | None = None,
+        embed_new: bool = True,
+    ) -> Iterator[tuple[Path, float]]:
+        """Each photo's cosine with `query`, in no set order. Without `embed_new`, only cached photos'."""
+        network = self._source.load_backbone(self._backbone)
+        with open_cache(network.cache_name()) as cache:
+            for group, rows in whole_embeddings(network, photos, cache, on_error or raise_error, embed_new):
+                rows = rows.astype(np.float32)
+                # Unlike a BLAS product, einsum adds in the same order however many rows there are.
+                cosines = np.einsum("pw,w->p", rows, query) / np.sqrt(np.einsum("pw,pw->p", rows, rows))
+                yield from zip(group, cosines.tolist(), strict=True)
