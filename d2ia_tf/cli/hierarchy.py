@@ -34,8 +34,8 @@ def run(options: SimpleNamespace, arguments: list[str]) -> None:
     unseen = {tag for row in table for tag in row.tags}.difference(*seen)
     proposal = propose_hierarchy(seen + [(tag,) for tag in sorted(unseen)])
     kept = options.out.exists() and not options.overwrite
-    added = [
-        relation for _, relation, _ in write_proposal(proposal, options.out, overwrite=options.overwrite)
-    ]
+    photos = [options.images / row.image for row in table] if options.images else None
+    rows = write_proposal(proposal, options.out, overwrite=options.overwrite, readable_as=photos)
+    added = [relation for _, relation, _ in rows]
     counts = f"{added.count('parent')} parents and {added.count('synonym')} synonyms"
     print(f"{options.out}: {'kept its rows, and added ' if kept else ''}{counts}")

@@ -1,4 +1,4 @@
-"""What `--dataset` can name."""
+"""Opens the data set that `--dataset` names."""
 
 from pathlib import Path
 
@@ -15,11 +15,15 @@ from d2ia_tf.files import PathLike
 
 def open_dataset(name: str, assets: PathLike | None = None) -> Dataset:
     """`demo`, `espgame`, `iaprtc12` or an HDF5 file. Without `assets`, the paper's two are downloaded."""
-    if name in download.BLOBS:
-        paths = [assets] if assets else download.fetch_assets(name)
+    if name in download.STRUCTURES:
+        paths = (
+            [assets]
+            if assets
+            else [download.fetch(download.STRUCTURES[name]), download.fetch(download.FEATURES)]
+        )
         return _paper_dataset(load_dia_assets(*paths, name=name), paths[-1])
     if assets:
-        raise InputError(f"--assets goes with --dataset={' or '.join(download.BLOBS)}, not with {name}")
+        raise InputError(f"--assets goes with --dataset={' or '.join(download.STRUCTURES)}, not with {name}")
     if name == "demo":
         return demo_dataset()
     if not (path := Path(name).expanduser()).exists():

@@ -15,16 +15,18 @@ import numpy as np
 from scipy import sparse
 
 from d2ia_tf.backbones.feature_source import FeatureSource
+from d2ia_tf.data.portable_paths import relative_names, restored_path, stored_path
 from d2ia_tf.data.readers.features import ROWS_PER_BLOCK, check_features
 from d2ia_tf.data.readers.tag_files import SPLITS
 from d2ia_tf.errors import InputError, check_format, reading
 from d2ia_tf.files import PathLike, whole_file
+from d2ia_tf.photos.finding import is_file
 from d2ia_tf.semantics.metrics import checked_labels
 from d2ia_tf.semantics.path_table import Labels
 from d2ia_tf.semantics.people import People
 from d2ia_tf.semantics.vocabulary import Vocabulary
 
-FORMAT = 2
+FORMAT = 3
 _LOADED_BYTES = 256 * 2**20  # larger features stay on disk
 _VALUES_PER_BLOCK = 2**24
 
@@ -41,12 +43,12 @@ class Dataset:
     splits: np.ndarray  # a name from SPLITS per image
     images: tuple[str, ...]
     groups: np.ndarray  # images with one number stay in one split
-    feature_source: FeatureSource | None = None  # where we made the features
+    feature_source: FeatureSource | None = None  # the backbone and projection that made the features
     photo_folder: str | None = None
     synthetic: bool = False
     paper_name: str | None = None  # set only for the paper's own data sets
     released_weights: tuple[np.ndarray, np.ndarray] | None = None  # the DIA authors' kernel and bias
-    people: tuple[People, ...] | None = None  # all that each person said, with any tags that were dropped
+    people: tuple[People, ...] | None = None  # each person's tags per image, dropped rare ones included
 
     @classmethod
     def from_arrays(
@@ -93,11 +95,11 @@ class Dataset:
 
     @property
     def given_labels(self) -> sparse.csr_array:
-        """As people gave them, where that is known."""
+        """The labels before completion with ancestors, or the completed ones if those are not known."""
         return self.labels if self.raw_labels is None else self.raw_labels
 
     def photo(self, row: int) -> Path | None:
-        """None for a name that leads out of the photos' folder, since a data set may come from anyone."""
+        """A row's photo. None if it is outside `photo_folder`, as a data set may be a stranger's."""
         if self.photo_folder is None:
             return None
         folder = Path(os.path.normpath(Path(self.photo_folder).absolute()))
@@ -123,7 +125,7 @@ class Dataset:
         return self.features[rising][places]
 
     def blocks(self, rows: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """Some of `rows` at a time, with their features."""
+        """Yields (rows, features) in blocks of bounded size."""
         size = max(1, min(ROWS_PER_BLOCK, _VALUES_PER_BLOCK // self.feature_count))
         for start in range(0, len(rows), size):
             block = rows[start : start + size]
@@ -152,10 +154,20 @@ class Dataset:
         return digest.hexdigest()
 
     def save(self, path: PathLike) -> None:
+        """Folders are stored relative to `path`, and the file is no more readable than the photos."""
         about = {key: getattr(self, key) for key in _ABOUT} | {"vocabulary": self.vocabulary.to_config()}
         about["feature_source"] = self.feature_source and self.feature_source.to_config()
+        folders = {"photos": self.photo_folder}
+        if self.feature_source and Path(self.feature_source.backbone).is_absolute():
+            folders["backbone"] = self.feature_source.backbone
+        about["folders"] = {key: stored_path(folder, Path(path)) for key, folder in folders.items() if folder}
+        photos = [photo for row in range(len(self)) if (photo := self.photo(row)) and is_file(photo)]
         # Through a Python file, since HDF5's own driver can crash the process on a full disk.
-        with whole_file(path) as draft, draft.open("w+b") as stream, h5py.File(stream, "w") as file:
+        with (
+            whole_file(path, photos or None) as draft,
+            draft.open("w+b") as stream,
+            h5py.File(stream, "w") as file,
+        ):
             file.attrs.update(kind=_KIND, format=FORMAT, checksum=self.checksum)
             file["about"] = json.dumps(about)
             features = file.create_dataset("features", self.features.shape, np.float32)
@@ -166,7 +178,7 @@ class Dataset:
                     file[f"{key}/indptr"], file[f"{key}/indices"] = table.indptr, table.indices
             file["splits"] = self.splits.astype("S")
             file["groups"] = self.groups
-            file["images"] = json.dumps(self.images)
+            file["images"] = json.dumps(relative_names(self.images, self.photo_folder))
             file["people"] = json.dumps(self.people)
             file.attrs["text_checksum"] = _text_checksum(file)
             if self.released_weights is not None:
@@ -188,8 +200,9 @@ class Dataset:
             people = None if is_format_1 else json.loads(file["people"][()])
             about = json.loads(file["about"][()])
             vocabulary = Vocabulary.from_config(about["vocabulary"])
+            folders = {key: restored_path(way, Path(path)) for key, way in about.get("folders", {}).items()}
             if about["feature_source"]:
-                about["feature_source"] = FeatureSource.from_config(about["feature_source"])
+                about["feature_source"] = FeatureSource.from_config(about["feature_source"] | folders)
             features = file["features"]
 
             def labels(key: str) -> sparse.csr_array:
@@ -210,6 +223,7 @@ class Dataset:
                 groups=file["groups"][()],
                 released_weights=(released["kernel"][()], released["bias"][()]) if released else None,
                 people=people and tuple(tuple(map(tuple, said)) for said in people),
+                photo_folder=folders.get("photos", about.get("photo_folder")),  # the latter before format 3
                 **{key: about[key] for key in _ABOUT},
             )
             if dataset.checksum != file.attrs["checksum"]:
@@ -219,11 +233,11 @@ class Dataset:
 
 
 _KIND = "d2ia data set"
-_ABOUT = ("name", "feature_source", "photo_folder", "synthetic", "paper_name")
+_ABOUT = ("name", "feature_source", "synthetic", "paper_name")
 
 
 def _text_checksum(file: h5py.File) -> str:
-    """Of what training does not depend on, and so `checksum` leaves out: the names and the projection."""
+    """SHA-256 of the names and the projection, which `Dataset.checksum` leaves out."""
     return hashlib.sha256(b"".join(file[key][()] for key in ("about", "images", "people"))).hexdigest()
 
 

@@ -1,4 +1,4 @@
-"""From a folder of photos to a `Dataset`."""
+"""Makes a `Dataset` from a folder of photos."""
 
 import logging
 import os
@@ -21,7 +21,7 @@ _log = logging.getLogger(__name__)
 
 
 def read_keyword_table(folder: Path) -> tuple[list[TaggedImage], Relations]:
-    """The photos that have keywords, each keyword in its most used spelling, and the tree of their paths."""
+    """Returns the photos that have keywords, in their most used spellings, and the keywords' hierarchy."""
     _check_folder(folder)
     given: dict[Path, tuple[str, tuple[str, ...]]] = {}
     untagged = 0
@@ -60,7 +60,7 @@ def dataset_of_photos(
     width: int,
     cache: Path | None,
 ) -> Dataset:
-    """A photo that is missing or cannot be read is named and left out."""
+    """Computes the features. A photo that is missing or cannot be read is logged and left out."""
     _check_folder(folder)
     labelling = replace(labelling, images=names_on_disk(folder, labelling.images))
     photos = [folder / image for image in labelling.images]
@@ -74,7 +74,8 @@ def dataset_of_photos(
     for error in skipped.values():
         _log.warning("Skipped %s", error)
     dataset = labelling.with_features(name, features, list(skipped))
-    return replace(dataset, feature_source=source, photo_folder=str(folder.resolve()))
+    place = folder.resolve() if ".." in folder.parts else folder.absolute()
+    return replace(dataset, feature_source=source, photo_folder=str(place))
 
 
 def _check_folder(folder: Path) -> None:
@@ -83,13 +84,16 @@ def _check_folder(folder: Path) -> None:
 
 
 def names_on_disk(folder: Path, images: tuple[str, ...]) -> tuple[str, ...]:
-    """Each as a path from the folder. It may differ in case, or lead to the folder first, as `tag`'s do."""
+    """Returns each image's path relative to `folder`, or its given name if it is not there.
+
+    A given name may differ from the file's in case, or start with the path to `folder`, as `tag` prints it.
+    """
     found = {image: _exact_name(folder, image) for image in images}
     if missing := [image for image, name in found.items() if name is None]:
         alike: dict[str, list[str]] = {}
         for photo in find_photos([folder], quiet=True):
             name = photo.relative_to(folder).as_posix()
-            alike.setdefault(plain_path(name).casefold(), []).append(name)
+            alike.setdefault(plain_path(name).strip().casefold(), []).append(name)
         root = plain_path(folder.resolve().name).casefold()
         for image in missing:
             parts = PurePosixPath(plain_path(image).casefold()).parts

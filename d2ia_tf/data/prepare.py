@@ -1,4 +1,4 @@
-"""From users' tags, hierarchy and word vectors to a `Dataset`."""
+"""Builds a data set's vocabulary, labels and splits from tags, a hierarchy and word vectors."""
 
 import logging
 from collections.abc import Sequence
@@ -24,7 +24,7 @@ _log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Labelling:
-    """All of a data set but its features, so that mistakes show before any photo is decoded."""
+    """A data set without its features. It is built first, so that mistakes show before any slow work."""
 
     vocabulary: Vocabulary
     raw_labels: sparse.csr_array
@@ -97,7 +97,7 @@ def _vocabulary(tags: Sequence[str], relations: Relations) -> Vocabulary:
 def _without_rare(
     tags: list[str], labels: sparse.csr_array, train: np.ndarray, relations: Relations, min_count: int
 ) -> tuple[list[str], sparse.csr_array, Relations]:
-    """A parent is at least as common as its child, so no chain loses its middle."""
+    """Drops the rare tags. A tag counts for its ancestors too, so a kept tag keeps all of them."""
     index = {tag: position for position, tag in enumerate(tags)}
     nodes = np.array(synonym_nodes(len(tags), [(index[a], index[b]) for a, b in relations.synonyms]))
     same = incidence([[node] for node in nodes], len(tags))

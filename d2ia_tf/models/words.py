@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from d2ia_tf.backbones.feature_source import FeatureSource
 from d2ia_tf.backbones.pretrained import SIGLIP2
 from d2ia_tf.data.readers.tag_files import Relations, read_hierarchy
-from d2ia_tf.data.readers.words import read_words
+from d2ia_tf.data.readers.words import read_words, refuse_far_too_many
 from d2ia_tf.errors import InputError
 from d2ia_tf.files import PathLike
 from d2ia_tf.limits import MAX_TAGS
@@ -53,6 +53,7 @@ def _checked(words: Iterable[str]) -> list[str]:
     listed = list(words)
     if others := [word for word in listed if not isinstance(word, str)]:
         raise InputError(f"words must be text; got {others[0]!r}")
+    refuse_far_too_many(listed, "the list of words")
     tags = list(TagSet(map(tidy_tag, listed)))
     if not 1 <= len(tags) <= MAX_TAGS:
         raise InputError(f"give 1 to {MAX_TAGS:,} words, not {len(tags):,}")

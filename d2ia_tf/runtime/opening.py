@@ -9,6 +9,7 @@ import hashlib
 import logging
 import os
 import sys
+import zipfile
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -23,11 +24,12 @@ from d2ia_tf.backbones.hardware import core_count
 from d2ia_tf.backbones.pretrained import SIGLIP2, find_pretrained
 from d2ia_tf.backbones.quiet import without_stderr
 from d2ia_tf.backbones.tower import Engine
-from d2ia_tf.errors import reading
+from d2ia_tf.errors import InputError, reading
 from d2ia_tf.files import PathLike
 from d2ia_tf.runtime.records import Request, TaggerSpec
 from d2ia_tf.runtime.shipped import checkpoints_folder, model_file
 from d2ia_tf.runtime.streaming import Model
+from d2ia_tf.semantics.names import SEPARATOR
 
 if TYPE_CHECKING:
     from d2ia_tf.models.tagger import Tagger
@@ -81,7 +83,8 @@ class WordTagger:
 
 def open_model(source: StoredTagger | WordTagger, request: Request) -> Model:
     """The quickest form of a tagger that can answer `request`."""
-    if (converted := _place_for(source, request)) and (note := converted.note()):
+    converted = _place_for(source, request)
+    if converted and (note := converted.note()) and not _downloads_missing_wordnet(source):
         note["feature_source"] = note["feature_source"] and FeatureSource.from_config(note["feature_source"])
         return _ConvertedTagger(TaggerSpec(**note), converted, functools.cache(source.load))
     tagger = source.load()
@@ -99,12 +102,29 @@ def _place_for(source: StoredTagger | WordTagger, request: Request) -> litert.Co
     return litert.Converted("tagger", [code, fingerprint, request.graph_settings], _KEPT_CONVERSIONS)
 
 
+def _downloads_missing_wordnet(source: StoredTagger | WordTagger) -> bool:
+    """Tries again if the cached conversion was made without WordNet. Returns whether it has now arrived."""
+    if not isinstance(source, WordTagger) or source.hierarchy is not None or _wordnet_copies():
+        return False
+    if any(SEPARATOR in word for word in source.words):
+        return False
+    from d2ia_tf.semantics.senses import load_wordnet
+
+    try:
+        load_wordnet()
+    except InputError as error:
+        _log.warning("Only their embeddings tell these words apart, as %s.", error)
+        return False
+    return bool(_wordnet_copies())
+
+
 def _wordnet_copies() -> list[str]:
     """Where NLTK's downloader and its users put it. Importing NLTK to ask would double the start."""
     folders = [Path(folder) for folder in os.environ.get("NLTK_DATA", "").split(os.pathsep) if folder]
     homes = ("~", sys.prefix, "/usr/share", "/usr/local/share", os.environ.get("APPDATA", "~"))
     folders += [Path(home, "nltk_data").expanduser() for home in homes]
-    return sorted(str(path) for folder in folders for path in folder.glob("corpora/wordnet*"))
+    paths = (folder / "corpora" / name for folder in folders for name in ("wordnet", "wordnet.zip"))
+    return sorted(str(path) for path in paths if path.is_dir() or zipfile.is_zipfile(path))
 
 
 class _ConvertedTagger:

@@ -1,4 +1,4 @@
-"""Which WordNet noun each tag means, judged by usage, by what a photo can show, and by co-occurrence."""
+"""Chooses each tag's WordNet noun sense by its usage, by what a photo can show, and by co-occurrence."""
 
 import contextlib
 import functools
@@ -7,6 +7,7 @@ import logging
 import math
 import re
 import warnings
+import zipfile
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -17,7 +18,7 @@ from nltk.corpus.reader.wordnet import Lemma, Synset, WordNetCorpusReader
 from d2ia_tf.errors import InputError
 from d2ia_tf.semantics.names import clean_tag, leaf_of, names_in
 
-# How readily a sense from each of WordNet's lexicographer files is what a photo's tag means.
+# The prior weight of a sense, by its category in WordNet: visible things come first.
 _VISIBLE = {
     **dict.fromkeys(["animal", "object", "plant", "artifact", "Tops"], 1.0),
     **dict.fromkeys(["food", "substance", "location", "phenomenon", "body"], 0.5),
@@ -36,6 +37,10 @@ _AGE_OR_SEX = re.compile(
     r"(?:an? |very )*(?:(?:young|adult|mature|male|female) )+(?:of )?(?:domestic )?(\w+)(?:$|[;,]| \()"
 )
 _PREPOSITION = re.compile(r" (?:of|in|on|at|with|for|from|by|under) ")
+_BY_HAND = (
+    "run `python -m nltk.downloader wordnet` where there is a network, "
+    "and set NLTK_DATA here to a copy of the folder that holds corpora/wordnet.zip"
+)
 _log = logging.getLogger(__name__)
 
 
@@ -61,14 +66,14 @@ class WordNet(WordNetCorpusReader):
         """Skips the slow mapping between WordNet versions, which only other languages need."""
 
     def nouns_for(self, form: str) -> list[str]:
-        """`morphy` stops at the first, and would take "glasses" or "men" for singulars only."""
+        """Returns all base forms. NLTK's `morphy` gives only the first: "glasses", but not "glass"."""
         endings = self.MORPHOLOGICAL_SUBSTITUTIONS[self.NOUN]
         regular = [form.removesuffix(old) + new for old, new in endings if form.endswith(old)]
         forms = dict.fromkeys([form, *self._irregular_nouns.get(form, regular)])
         return [noun for noun in forms if noun in self._nouns]
 
     def lemma_count(self, lemma: Lemma) -> int:
-        """NLTK searches the file anew for each lemma."""
+        """Looks the count up in a table, where NLTK would search the file for each lemma."""
         return self._usage.get(lemma.key(), 0)
 
     @functools.cached_property
@@ -87,25 +92,23 @@ class WordNet(WordNetCorpusReader):
 
 
 def load_wordnet() -> WordNet:
-    """Downloads it on first use, to where NLTK keeps its data."""
-    root = _installed()
-    if root is None:
+    """Loads WordNet, after downloading it to NLTK's data folder if it is missing or damaged."""
+    if _installed() is None:
         _log.info("Downloading WordNet (11 MB), once.")
-        with contextlib.suppress(OSError, ValueError):
+        try:
             nltk.download("wordnet", quiet=True, raise_on_error=True, print_error_to=io.StringIO())
-        root = _installed()
-    if root is None:
-        raise InputError(
-            "WordNet could not be downloaded; run `python -m nltk.downloader wordnet` where there is a "
-            "network, and set NLTK_DATA here to a copy of the folder that holds corpora/wordnet.zip"
-        )
-    with warnings.catch_warnings(action="ignore"):  # That other languages are not loaded.
+        except (OSError, ValueError) as error:
+            cause = " ".join(str(error).split())
+            raise InputError(f"WordNet could not be downloaded ({cause}); {_BY_HAND}") from error
+    if (root := _installed()) is None:
+        raise InputError(f"WordNet is damaged, or is not where NLTK looks for it; {_BY_HAND}")
+    with warnings.catch_warnings(action="ignore"):  # It warns that other languages are not loaded.
         return WordNet(root, None)
 
 
 def _installed() -> nltk.data.PathPointer | None:
     for resource in ("corpora/wordnet.zip/wordnet/", "corpora/wordnet"):
-        with contextlib.suppress(LookupError):
+        with contextlib.suppress(LookupError, zipfile.BadZipFile):
             return nltk.data.find(resource)
     return None
 
@@ -186,7 +189,7 @@ def wholes(sense: Synset) -> set[Synset]:
 
 
 def _within_its_path(wordnet: WordNet, tag: str) -> Meaning:
-    """Under `Birds`, a turkey can only be the bird."""
+    """Keeps the senses that fit the tag's parents: under `Birds`, a turkey is the bird."""
     prior = _prior(wordnet, word_of(tag))
     if not (parents := names_in(tag)[:-1]):
         return prior

@@ -1,4 +1,4 @@
-"""Parents and synonyms among a collection's own tags, proposed from WordNet for a person to edit."""
+"""Proposes parents and synonyms among a collection's own tags, from WordNet."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence

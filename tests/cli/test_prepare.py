@@ -1,14 +1,19 @@
+import os
+import shutil
+import stat
 import unicodedata
 import zipfile
 from pathlib import Path
 
-import h5py
 import numpy as np
 import pytest
 from scipy import io
 
-from d2ia_tf import Dataset
+from d2ia_tf import Dataset, Tagger
+from d2ia_tf.models.scorer import linear_scorer
+from d2ia_tf.models.selectors import HeaviestDraws
 from d2ia_tf.runtime.printing.text import record_printer
+from d2ia_tf.semantics.vocabulary import Vocabulary
 from tests.plain_xmp import keyworded_photo
 
 TAGS = (
@@ -48,6 +53,7 @@ def test_labels_are_kept_raw_and_completed(prepared):
 
 SAVED_AS = {
     "bom and crlf": lambda text: "\ufeff" + text.replace("\n", "\r\n"),
+    "carriage returns": lambda text: text.replace("\n", "\r"),
     "tabs": lambda text: text.replace(",", "\t"),
     "semicolons": lambda text: "\n".join(
         ";".join(f'"{cell}"' for cell in line.split(",")) for line in text.splitlines()
@@ -57,6 +63,19 @@ SAVED_AS = {
     "title and blank rows": lambda text: "My photos,,\n\n" + text.replace("\n", "\n,,\n"),
     "decomposed accents": lambda text: unicodedata.normalize("NFD", text),
 }
+
+
+def test_excels_unicode_text_gives_the_same_data_set(prepared):
+    clean = prepared().checksum
+    Path("tags.csv").write_text(TAGS.replace(",", "\t"), "utf-16")
+    assert prepared().checksum == clean
+
+
+def test_missing_values_are_no_tags_and_a_japanese_list_is_several(prepared):
+    Path("tags.csv").write_text("image,tags\na,NaN\nb,#N/A\nc,猫、犬\nd,tiger;cat;nan;café;<b>\n", "utf-8")
+    dataset = prepared()
+    expected = [[], [], ["犬", "猫"], ["<b>", "café", "cat", "tiger"]]
+    assert dataset.vocabulary.decode(dataset.raw_labels) == expected
 
 
 @pytest.mark.parametrize("saved", SAVED_AS.values(), ids=SAVED_AS)
@@ -103,6 +122,7 @@ def test_a_group_stays_in_one_split(prepared):
         ("tags.csv", TAGS + "a.jpg,cat,train", "line 6: 'a.jpg' is already in"),
         ("tags.csv", TAGS + "e.jpg,cat,dev", "line 6: split is 'dev'"),
         ("tags.csv", TAGS + "e.jpg,cat,test", "has 4 rows, and tags.csv has 5 images"),
+        ("tags.csv", 'image,tags,notes\na,x,\nb,y,"oh\nc,z,\nd,x,\n', "line 3: has an opening quote"),
         ("tags.csv", "file,keywords\na,b", "a header with the columns image, tags"),
         ("hierarchy.csv", HIERARCHY + "cat,parent,tiger", "hierarchy.csv: the hierarchy has a cycle"),
         (
@@ -154,25 +174,22 @@ def test_lightrooms_keyword_list_is_a_hierarchy(prepared):
     assert dataset.vocabulary.synonyms == ((tags.index("grass"), tags.index("tiger")),)
 
 
-@pytest.mark.parametrize("flag", ["tags", "hierarchy", "features", "embeddings"])
-@pytest.mark.parametrize("name", ["a.xlsx", "a.npz", "a.h5"])
-def test_a_file_that_is_not_text_is_named_by_its_format(refused, flag, name):
-    with zipfile.ZipFile("a.xlsx", "w") as workbook, h5py.File("a.h5", "w"):
+@pytest.mark.parametrize("flag", ["tags", "hierarchy", "features"])
+def test_a_workbook_is_refused_with_the_way_to_save_it(refused, flag):
+    with zipfile.ZipFile("a.xlsx", "w", zipfile.ZIP_DEFLATED) as workbook:
         workbook.writestr("xl/workbook.xml", "<workbook/>")
-    np.savez("a.npz", FEATURES)
-    kind = {"a.xlsx": "Excel workbook", "a.npz": ".npz archive", "a.h5": "HDF5 file"}[name]
-    message = refused(*FLAGS, f"--{flag}={name}")
-    assert kind in message and "not UTF-8" not in message
+    assert "a.xlsx: is a workbook" in refused(*FLAGS, f"--{flag}=a.xlsx")
 
 
 @pytest.mark.parametrize(
     ("text", "message"),
     [
+        ("0,5;1,5\n" * 4, "numbers with decimal points"),
         ("0,1,2,3,4\n" + "0.5,1,2,3,4\n" * 3, "numbers the columns"),
         ("".join(f"{row},0.5\n" for row in range(5)), "numbers the rows"),
     ],
 )
-def test_the_numbering_that_pandas_adds_is_no_feature(refused, text, message):
+def test_features_that_would_be_misread_are_refused(refused, text, message):
     Path("features.csv").write_text(text)
     assert message in refused(*FLAGS, "--features=features.csv")
 
@@ -213,3 +230,44 @@ def test_the_csv_that_tag_prints_can_be_corrected_and_prepared(d2ia, tiny_siglip
     assert list(dataset.images) == ["0.jpg", "1.jpg", "2.jpg"]
     expected = [["Pets", "Pets|Cat"], ["=1+1", "Cat", "Washington, DC"], ["wolf"]]
     assert dataset.vocabulary.decode(dataset.labels) == expected
+
+
+def tagged_as_csv(d2ia, tag):
+    vocabulary = Vocabulary.from_hierarchy([tag, "sky"]).with_vectors(np.eye(2))
+    scorer = linear_scorer(np.zeros((2, 2), "f4"), np.ones(2, "f4"), "exp")
+    Tagger(scorer, HeaviestDraws(vocabulary), 2).save("model.keras")
+    return d2ia("tag", "--model=model.keras", "--features=features.npy", "--k=2", "--format=csv")
+
+
+def test_a_tag_with_a_semicolon_comes_back_from_tags_csv(d2ia, prepared):
+    Path("hierarchy.csv").write_text("tag,relation,other\n")
+    Path("tags.csv").write_text(tagged_as_csv(d2ia, "salt;pepper").out)
+    assert prepared().vocabulary.tags == ("salt;pepper", "sky")
+
+
+def test_a_tag_with_a_line_break_is_refused_by_name(d2ia):
+    result = tagged_as_csv(d2ia, "salt\npepper")
+    assert (result.status, result.out) == (2, "") and "'salt\\npepper'" in result.err
+
+
+def test_a_data_set_moves_with_its_photos_and_shows_no_more_than_they_do(d2ia, tiny_siglip, tmp_path):
+    names = ["a.jpg", "b.jpg", os.fsdecode(b"caf\xe9.jpg")]
+    with Path("tags.csv").open("w", encoding="utf-8") as file:
+        show = record_printer("csv", 0, file)
+        for number, name in enumerate(names):
+            photo = keyworded_photo(tmp_path / "anna/photos" / name, colour=(60 * number, 0, 0))
+            show({"image": str(photo), "subsets": [], "ensemble": ["sky"], "scores": {"sky": 1}})
+    photo.chmod(0o600)
+    backbone = shutil.copytree(tiny_siglip, tmp_path / "anna/backbone")
+    flags = ["--tags=tags.csv", f"--images={photo.parent}", f"--backbone={backbone}", "--width=0"]
+    assert d2ia("prepare", *flags, "--out=anna/sets/out.h5").status == 0
+    moved = (tmp_path / "anna").rename(tmp_path / "moved")
+    dataset = Dataset.load(path := moved / "sets/out.h5")
+    assert [dataset.photo(row) for row in range(3)] == [moved / "photos" / name for name in names]
+    assert dataset.feature_source.load_backbone().name == str(moved / "backbone")
+    assert b"anna" not in path.read_bytes() and stat.S_IMODE(path.stat().st_mode) == 0o600
+
+
+def test_absolute_names_beside_features_lose_their_shared_folder(prepared):
+    Path("tags.csv").write_text(TAGS.replace("\n", "\nC:\\Users\\anna\\", 4), "utf-8")
+    assert prepared().images == ("a.jpg", "b.jpg", "c.jpg", "d.jpg")

@@ -70,3 +70,17 @@ def test_only_names_inside_the_folder_have_a_photo(demo, tmp_path):
     dataset = replace(demo, photo_folder=str(tmp_path), images=names)
     inside = [tmp_path / name for name in ("a.jpg", "b.jpg", "c.jpg")]
     assert [dataset.photo(row) for row in range(5)] == [*inside, None, None]
+
+
+def test_a_data_set_outside_the_home_folder_does_not_name_its_user(demo, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(home := tmp_path / "home/anna"))
+    replace(demo, photo_folder=str(home / "photos")).save(path := tmp_path / "out/demo.h5")
+    assert b"anna" not in path.read_bytes() and Dataset.load(path).photo_folder == str(home / "photos")
+
+
+def test_a_link_to_the_photos_moves_with_the_data_set(demo, tmp_path):
+    (project := tmp_path / "project").mkdir()
+    (project / "~").symlink_to(tmp_path / "disk")
+    replace(demo, photo_folder=str(project / "~")).save(project / "demo.h5")
+    moved = project.rename(tmp_path / "moved")
+    assert Dataset.load(moved / "demo.h5").photo_folder == str(moved / "~")

@@ -1,10 +1,14 @@
 import re
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from d2ia_tf.data.photo_dataset import names_on_disk, read_keyword_table
 from d2ia_tf.data.readers.tag_files import TaggedImage, read_hierarchy, read_tags
 from d2ia_tf.errors import InputError
+from d2ia_tf.runtime.printing.text import record_printer
+from d2ia_tf.semantics.names import clean_tag
 from tests.plain_xmp import keyworded_photo
 
 
@@ -43,7 +47,12 @@ def test_an_images_tags_are_the_union_of_its_peoples(saved):
         ("image,tags,split;\na,sky;tree,train", "line 1: has both ',' and ';' between cells"),
         ("image,tags\nx/a.jpg,sky\n./x//a.jpg,sky", "line 3: './x//a.jpg' is a duplicate"),
         ("image,tags\nx/é.jpg,sky\nx\\e\u0301.jpg,sky", "is a duplicate"),
-        ("\0".join("image,tags\na,b"), "is not UTF-8"),
+        ("image,tags\na,b\0", "not plain text"),
+        ('image,tags\na,"Washington, DC"\nb,sky;sea', "if 'Washington, DC' is one tag, end the cell"),
+        ("image,tags\na,猫，犬", "line 2: separate tags with ';', not '，'"),
+        ('image,tags\na,"sky\ntree"', "line 2: the tags cell 'sky\\ntree' has a line break"),
+        ('image,tags,notes\na,x,"one\nb,y,\nc,z,"two"\nd,x,', "line 2: has an opening quote"),
+        ("image,tags\na,NaN", "has no tagged image"),
     ],
 )
 def test_a_doubtful_tags_file_is_refused_with_the_cause(saved, text, message):
@@ -52,19 +61,36 @@ def test_a_doubtful_tags_file_is_refused_with_the_cause(saved, text, message):
 
 
 @pytest.mark.parametrize(
-    ("rows", "first", "note"),
+    ("rows", "first"),
     [
-        ('a,"Washington, DC",\nb,sky;sea,', ("washington, dc",), "is read as one tag"),
-        ('a,"sky, tree;",\nb,tree;sky,', ("sky, tree",), ""),
-        ("a,Birds|Turkey,\nb,Asia|Turkey,", ("Birds", "Birds|Turkey"), "one tag with its parents"),
-        ("a,sky|tree;,\nb,tree,", ("sky", "sky|tree"), ""),
-        ("a,[A|b];Sky,\nb,sea,", ("[a|b]", "sky"), ""),
-        ("a,cat,animal\nb,animal,animal", ("cat",), "looks like a second tag"),
+        ('a,"Washington, DC;sky",\nb,sky;sea,', ("sky", "washington, dc")),
+        ('a,"sky, tree;",\nb,tree;sky,', ("sky, tree",)),
+        ("a,Birds|Turkey,\nb,Asia|Turkey,", ("Birds", "Birds|Turkey")),
+        ("a,sky|tree;,\nb,tree,", ("sky", "sky|tree")),
+        ("a,[A|b];Sky,\nb,sea,", ("[a|b]", "sky")),
+        ("a,cat,animal\nb,animal,animal", ("cat",)),
+        ("a,猫；犬、鳥,", ("犬", "猫", "鳥")),
+        ("a,nan;,", ("nan",)),
+        ('a,"sky" ,"a ""long""\nnote"\nb,sea,"Big" wave', ("sky",)),
     ],
 )
-def test_a_likely_reading_is_taken_and_told(saved, caplog, rows, first, note):
+def test_an_unambiguous_cell_is_read(saved, rows, first):
     assert read_tags(saved("image,tags,kind\n" + rows))[0].tags == first
-    assert note in caplog.text and bool(note) == bool(caplog.text)
+
+
+PIECES = st.sampled_from([*"ab;,，、；\\'\"=-@ ", "nan", "#n/a"])
+TAGS = st.lists(PIECES, min_size=1, max_size=4).map("".join).map(clean_tag).filter(bool)
+
+
+@settings(max_examples=300)
+@given(st.lists(st.lists(TAGS, min_size=1, max_size=3, unique=True), min_size=1, max_size=3))
+def test_any_tags_come_back_from_the_printed_csv(tmp_path_factory, images):
+    path = tmp_path_factory.getbasetemp() / "printed.csv"
+    with path.open("w", encoding="utf-8") as file:
+        show = record_printer("csv", 1, file)
+        for row, tags in enumerate(images):
+            show({"image": f"={row}", "subsets": [tags], "ensemble": tags, "scores": dict.fromkeys(tags, 1)})
+    assert read_tags(path) == [TaggedImage(f"={row}", tuple(sorted(tags))) for row, tags in enumerate(images)]
 
 
 def test_a_hierarchy_may_name_a_path_by_its_end_if_that_is_clear(saved):

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 
 from d2ia_tf.data.readers.words import read_words
@@ -17,6 +19,12 @@ def test_a_list_keeps_its_spelling_and_gains_no_tag():
     tags, relations = read_words("Sky, Places | USA,sky,, places|usa|New  York,AC/DC")
     assert tags == ["Sky", "Places|USA", "Places|USA|New York", "AC/DC"]
     assert relations.parents == [("Places|USA|New York", "Places|USA")]
+
+
+def test_a_million_words_are_refused_before_they_are_parsed(refused, photos, monkeypatch):
+    Path("words.txt").write_text("\n".join(map(str, range(1_000_000))))
+    monkeypatch.setattr("d2ia_tf.data.readers.words.parse_keyword_list", None)
+    assert "has 1,000,000 words, and the limit is 10,000" in refused("tag", ".", "--words=words.txt")
 
 
 def test_a_list_may_be_longer_than_a_file_name():
@@ -51,7 +59,7 @@ def test_a_file_as_it_is_typed_or_saved(read, text):
         ("Animals\n    Goat\n", "line 2: is indented by spaces"),
         ("Goat\n{Ziege}\n", "line 2: indent the synonym"),
         ('"cat\ndog"\n', "line 1: a tag runs over several lines"),
-        ("{\\rtf1 cat}", "rich text"),
+        ("{\\rtf1 cat}", "not plain text"),
         ("\n\n", "has no word"),
         ("\n".join(map(str, range(10_001))), "the limit is 10,000"),
     ],

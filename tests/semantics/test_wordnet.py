@@ -99,7 +99,7 @@ def test_the_csv_shows_every_tags_sense_and_keeps_text_as_text(propose, tmp_path
     rows = [row.cells for row in read_rows(tmp_path / "out.csv", ["tag", "relation", "other"])]
     assert [(row["tag"], row["relation"], row["other"], row["sense"]) for row in rows] == [
         ("oak", "parent", "tree", "oak.n.02"),
-        ("=1+1", "", "", ""),
+        ("'=1+1", "", "", ""),
         ("naïve, <b>", "", "", ""),
         ("tree", "", "", "tree.n.01"),
     ]
@@ -139,12 +139,14 @@ def test_every_noun_that_a_form_can_be_is_found(corpus):
     assert found == [["glasses", "glass"], ["men", "man"], ["ax", "axis"], ["polar_bear"], []]
 
 
-def test_a_missing_corpus_is_downloaded(shared, tmp_path, monkeypatch):
+def test_a_corpus_that_was_cut_short_is_downloaded_again(shared, tmp_path, monkeypatch):
     def download(name, **_):
-        shutil.copytree(shared / "data/nltk_data/corpora", tmp_path / "corpora")
+        shutil.copytree(shared / "data/nltk_data/corpora", tmp_path / "corpora", dirs_exist_ok=True)
         asked.append(name)
 
     asked = []
+    (tmp_path / "corpora").mkdir()
+    (tmp_path / "corpora/wordnet.zip").write_bytes(b"PK, cut short")
     monkeypatch.setattr(nltk.data, "path", [str(tmp_path)])
     monkeypatch.setattr(nltk, "download", download)
     assert senses.load_wordnet().synsets("cat") and asked == ["wordnet"]

@@ -1,4 +1,4 @@
-"""Feature tables: `.npy`, `.mat` or delimited text, an image per row."""
+"""Reads feature tables, with one image per row, from `.npy`, `.mat` or delimited text."""
 
 from pathlib import Path
 from typing import Any
@@ -14,7 +14,7 @@ ROWS_PER_BLOCK = 4096
 
 
 def read_features(path: PathLike, shown_as: object = None) -> np.ndarray:
-    """A checked [images, features] table. A `.npy` file is mapped, not loaded."""
+    """Returns finite numbers [images, features]. A `.npy` file is memory-mapped."""
     path = Path(path)
     source = shown_as or path
     if path.suffix.lower() == ".npy":
@@ -25,6 +25,8 @@ def read_features(path: PathLike, shown_as: object = None) -> np.ndarray:
         if len(tables) != 1:
             raise InputError(f"{source}: must hold one dense matrix, and holds {len(tables)}")
         features = np.atleast_2d(tables[0])
+    elif path.suffix.lower() in (".npz", ".h5", ".hdf5", ".pt", ".pkl", ".parquet"):
+        raise InputError(f"{source}: features must be .npy, .mat or text; save the array with numpy.save")
     else:
         features = _read_delimited(path, source)
     check_features(features, source)
@@ -48,41 +50,19 @@ def check_features(features: Any, source: object = "features") -> None:
 
 
 def _read_delimited(path: Path, source: object) -> np.ndarray:
-    lines = [
-        (number, line.rstrip(",; \t"))
-        for number, line in enumerate(read_text(path).splitlines(), 1)
-        if line.strip(',; \t"')
-    ]
+    lines = [line.rstrip(",; \t") for line in read_text(path).splitlines() if line.strip(',; \t"')]
     if not lines:
         raise InputError(f"{source}: is empty")
-    first = lines[0][1]
-    if ", " not in first and "," in first and any(mark in first for mark in ";\t"):
-        raise InputError(f"{source}, line {lines[0][0]}: has decimal commas; save it with decimal points")
-    delimiter = next((mark for mark in ",;" if mark in first), None)
-    features = np.empty((len(lines), len(first.split(delimiter))), np.float32)
-    for row, (number, line) in zip(features, lines, strict=True):
-        cells = line.replace('"', "").split(delimiter)
-        if len(cells) != len(row):
-            raise InputError(
-                f"{source}, line {number}: has {len(cells)} values, and line {lines[0][0]} has {len(row)}; "
-                "features are numbers only, with no title or header"
-            )
-        try:
-            row[:] = cells
-        except ValueError as error:
-            raise InputError(
-                f"{source}, line {number}: {error}; features are numbers only, with no title or header"
-            ) from error
-    # What pandas writes unless it is told not to. Whole numbers among fractions give it away.
-    if features[1:].size and (features[1:] != features[1:].round()).any():
-        if _counts_up(first.split(delimiter)):
-            raise InputError(f"{source}, line {lines[0][0]}: numbers the columns; features have no header")
-        if _counts_up([line.split(delimiter, 1)[0] for _, line in lines]):
-            raise InputError(f"{source}: its first column numbers the rows; save it without that column")
+    # With a semicolon or a tab, a comma is a decimal mark, and is refused as part of a number.
+    delimiter = next((mark for mark in (";", ",\t", "\t", ",") if mark in lines[0].strip()), " ")[0]
+    with reading(source, "numbers with decimal points, and no title or header"):
+        features = np.loadtxt(lines, np.float32, None, delimiter.strip() or None, quotechar='"', ndmin=2)
+    # pandas adds these numbers unless it is told not to.
+    if (features[1:] != features[1:].round()).any():
+        for numbers, which in (
+            (features[0], "row numbers the columns"),
+            (features[:, 0], "column numbers the rows"),
+        ):
+            if len(numbers) > 4 and numbers[0] in (0, 1) and (np.diff(numbers) == 1).all():
+                raise InputError(f"{source}: its first {which}; save it without them")
     return features
-
-
-def _counts_up(cells: list[str]) -> bool:
-    numbers = [cell.strip('" ') for cell in cells]
-    runs = (list(map(str, range(start, start + len(cells)))) for start in (0, 1))
-    return len(cells) > 4 and numbers in runs

@@ -1,4 +1,4 @@
-"""Tag vectors from a GloVe text file."""
+"""Reads tag vectors from a GloVe text file."""
 
 import re
 from collections.abc import Sequence
@@ -6,14 +6,13 @@ from pathlib import Path
 
 import numpy as np
 
-from d2ia_tf.data.readers.file_kinds import kind_of
 from d2ia_tf.errors import InputError, reading
 from d2ia_tf.files import PathLike
 from d2ia_tf.semantics.names import clean_tag, leaf_of
 
 
 def read_tag_vectors(path: PathLike, tags: Sequence[str]) -> tuple[np.ndarray, list[str]]:
-    """Vectors [tags, width], and the tags that the file lacks.
+    """Returns vectors [tags, width], and the tags that the file lacks.
 
     Such a tag gets the mean of its words' vectors, or zeros if none of them is there.
     """
@@ -30,8 +29,6 @@ def read_tag_vectors(path: PathLike, tags: Sequence[str]) -> tuple[np.ndarray, l
 
 
 def _read_words(path: PathLike, wanted: set[str]) -> dict[str, np.ndarray]:
-    if kind := kind_of(Path(path)):
-        raise InputError(f"{path}: is not GloVe text, but {kind}")
     found: dict[str, np.ndarray] = {}
     width = 0
     with reading(path, "GloVe text in UTF-8"), Path(path).open(encoding="utf-8-sig") as lines:

@@ -1,11 +1,11 @@
-"""Lightroom's exported keyword list: a keyword on each line, indented by one tab for each parent."""
+"""Reads a list with one keyword on each line. As in Lightroom's export, each leading tab is a parent."""
 
 import logging
 import re
 from collections import Counter
 from dataclasses import dataclass, field
 
-from d2ia_tf.data.readers.spreadsheet import from_text
+from d2ia_tf.data.readers.spreadsheet import is_missing_value, unescape_formula
 from d2ia_tf.errors import InputError
 from d2ia_tf.semantics.names import (
     SEPARATOR,
@@ -35,7 +35,7 @@ class ListedKeyword:
 
 
 def parse_keyword_list(text: str, source: object) -> list[ListedKeyword]:
-    """A list without indents is one of plain words, or of paths."""
+    """Returns the keywords in order. Without indents, each line is a word or a whole path."""
     keywords: list[ListedKeyword] = []
     above: list[tuple[int, ListedKeyword]] = []
     for place, depth, name in _lines(text, source):
@@ -54,7 +54,7 @@ def parse_keyword_list(text: str, source: object) -> list[ListedKeyword]:
 
 
 def keyword_list_relations(keywords: list[ListedKeyword], known: TagSet | None) -> tuple[Pairs, Pairs]:
-    """(child, parent) and synonym pairs among the `known` tags; without them, among the list's own paths."""
+    """Returns the (child, parent) and synonym pairs among the `known` tags, by default the list's own."""
     headings = TagSet(keyword.tag for keyword in keywords if keyword.is_heading)
     paths = TagSet(upper for keyword in keywords for upper in lineage(keyword.tag))
     synonyms = TagSet(name for keyword in keywords for name in keyword.synonyms)
@@ -62,7 +62,7 @@ def keyword_list_relations(keywords: list[ListedKeyword], known: TagSet | None) 
     uses = Counter(tag_key(leaf_of(path)) for path in paths)
 
     def tags_for(path: str) -> list[str]:
-        """Photos have a keyword with its headings or without, or by its name, if that is its alone."""
+        """The known tags that mean `path`: with or without its headings, or its last name if unique."""
         exported = SEPARATOR.join(leaf_of(upper) for upper in lineage(path) if upper not in headings)
         forms = [path, *([] if path in headings else [exported])]
         forms += names_in(path)[-1:] if uses[tag_key(leaf_of(path))] == 1 else []
@@ -86,7 +86,7 @@ def keyword_list_relations(keywords: list[ListedKeyword], known: TagSet | None) 
 
 
 def _lines(text: str, source: object) -> list[tuple[str, int, str]]:
-    """(place, depth, name), from lines that were typed, or saved by a spreadsheet as one column."""
+    """Returns (place, depth, name) for each keyword. A spreadsheet may have saved them as one column."""
     lines, listing, spaced = [], [], []
     for number, line in _below_header(text.split("\n")):
         place, name = f"{source}, line {number}", line.strip().rstrip(_EMPTY_CELLS)
@@ -94,7 +94,7 @@ def _lines(text: str, source: object) -> list[tuple[str, int, str]]:
             name = name[1:-1].replace('""', '"').strip()
         elif name.startswith('"') and name.count('"') % 2:
             raise InputError(f"{place}: a tag runs over several lines; is a closing quote missing?")
-        if not tidy_tag(name) or name.startswith(_NOT_TAGS):
+        if not tidy_tag(name) or name.startswith(_NOT_TAGS) or (name[0] == "#" and is_missing_value(name)):
             continue
         if "\t" in name or name.startswith((",", ";")):
             raise InputError(f"{place}: has several columns; give one tag on each line")
@@ -102,7 +102,7 @@ def _lines(text: str, source: object) -> list[tuple[str, int, str]]:
             listing.append((place, name))
         indent = line[: len(line) - len(line.lstrip())]
         spaced.append(indent.count(" ") > 1 and "\t" not in indent)
-        lines.append((place, indent.count("\t"), from_text(tidy_tag(name))))
+        lines.append((place, indent.count("\t"), unescape_formula(tidy_tag(name))))
     if any(spaced) and not spaced[0]:
         place = lines[spaced.index(True)][0]
         raise InputError(f"{place}: is indented by spaces; use a tab for each parent, or no indent")
@@ -114,7 +114,7 @@ def _lines(text: str, source: object) -> list[tuple[str, int, str]]:
 
 
 def _below_header(lines: list[str]) -> list[tuple[int, str]]:
-    """Numbers the lines. A header is the first that counts, or follows a title and a blank line."""
+    """Returns the numbered lines below the header, if any. A title and a blank line may precede it."""
     cells = [clean_tag(line).strip(_EMPTY_CELLS + '"') for line in lines]
     filled = [at for at, cell in enumerate(cells) if cell and not cell.startswith(_NOT_TAGS)]
     candidates = filled[:1] + [at for at in filled[1:2] if not cells[at - 1]]

@@ -1,76 +1,108 @@
-"""The `tags` cells of a tags file, where `;` separates tags, `|` makes a path, and a comma is text."""
+r"""Writes and reads the `image` and `tags` cells of a tags file.
+
+In a tags cell, `;` separates tags, `\;` is a semicolon inside a tag, and `|` makes a path. A cell that ends
+with `;` is taken literally. In any other, what could have been meant as a separator is refused.
+"""
 
 import logging
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Sequence
 
-from d2ia_tf.data.readers.spreadsheet import Row, from_text
+from d2ia_tf.data.readers.spreadsheet import Row, escape_formula, is_missing_value, unescape_formula
 from d2ia_tf.errors import InputError
 from d2ia_tf.semantics.names import TagSet, clean_tag, common_spellings, is_path, names_in, tag_key
 
+_SEMICOLON = re.compile(r"(?<!\\);")
+_OTHER_SEPARATOR = re.compile("[、､；؛]")  # the list comma of Chinese and Japanese, and other semicolons
+_COMMA = re.compile("[,，،]")
+_ESCAPED_BYTE = re.compile(r"\\u(dc[89a-f][0-9a-f])")
+_LITERAL = "end the cell with ';'"
 _log = logging.getLogger(__name__)
 
 
+def image_cell(name: str) -> str:
+    r"""A byte of a file name that is not UTF-8, such as Latin-1's é, is written as `\udce9`."""
+    return escape_formula(name.encode(errors="backslashreplace").decode())
+
+
+def read_image_cell(cell: str) -> str:
+    return _ESCAPED_BYTE.sub(lambda escape: chr(int(escape[1], 16)), unescape_formula(cell))
+
+
+def join_tags(tags: Iterable[str]) -> str:
+    cells = []
+    for tag in tags:
+        if tag.splitlines() != [tag]:
+            raise InputError(f"the tag {tag!r} has a line break, which CSV would change; use --format=jsonl")
+        # Each part is escaped, since a spreadsheet that splits at semicolons makes each a cell.
+        cell = "\\;".join(map(escape_formula, tag.split(";")))
+        cells.append(cell + " " * cell.endswith("\\"))
+    return ";".join(cells)
+
+
+def tags_cell(tags: Sequence[str]) -> str:
+    """A cell from which `read_tag_cells` gives back `tags`."""
+    cell = join_tags(tags)
+    has_marks = _COMMA.search(cell) or _OTHER_SEPARATOR.search(cell) or (len(tags) == 1 and "|" in cell)
+    is_doubtful = has_marks or cell.endswith(" ") or any(map(is_missing_value, tags))
+    return cell + ";" * bool(is_doubtful)
+
+
 def read_tag_cells(rows: Sequence[Row]) -> list[tuple[str, ...]]:
-    """Each row's tags, sorted. They keep their case in a file that has a path, else they are lower case."""
-    typed = [[from_text(tag.strip()) for tag in row.cells["tags"].split(";")] for row in rows]
-    every = [tag for tags in typed for tag in tags]
-    uses_semicolons = len(every) > len(rows)
-    known = TagSet(every)
-    # A last semicolon is how a person says that a doubtful cell is meant as it stands.
+    """Returns each row's tags, sorted. They become lower case unless the file has a path."""
+    typed = [_split(row.cells["tags"]) for row in rows]
     unmarked = [(row, tags) for row, tags in zip(rows, typed, strict=True) if tags[-1]]
-    _check_commas(unmarked, known, uses_semicolons)
-    lone = [(row, tags[0]) for row, tags in unmarked if len(tags) == 1]
-    _check_bars(lone, known, uses_semicolons)
-    _check_next_column(lone, known, uses_semicolons)
+    missing = [(row, tag) for row, tags in unmarked for tag in tags if is_missing_value(tag)]
+    for row, tag in missing[:1]:
+        _log.warning("%s: %r is read as no tag; if it is one, %s.", row.place, tag, _LITERAL)
+    for _, tags in unmarked:
+        tags[:] = [tag for tag in tags if not is_missing_value(tag)]
+    every = [tag for tags in typed for tag in tags]
+    known = TagSet(every)
+    _refuse_other_separators(unmarked, known)
+    if not any(";" in row.cells["tags"] for row in rows):
+        _refuse_tags_in_next_column(rows, known)
     if not any(map(is_path, known)):
-        return [tuple(sorted({from_text(clean_tag(tag)) for tag in tags} - {""})) for tags in typed]
+        return [tuple(sorted(set(map(clean_tag, tags)) - {""})) for tags in typed]
     spellings = common_spellings(every)
     return [tuple(sorted({spellings[tag_key(tag)] for tag in tags if tag_key(tag)})) for tags in typed]
 
 
-def _check_commas(rows: list[tuple[Row, list[str]]], known: TagSet, uses_semicolons: bool) -> None:
-    doubtful = [(row, tag, len(tags)) for row, tags in rows for tag in tags if "," in tag]
-    for row, tag, count in doubtful:
-        are_tags = [part in known for part in tag.split(",")]
-        if not uses_semicolons or (any if count == 1 else all)(are_tags) or tag.endswith(","):
-            raise InputError(
-                f"{row.place}: separate tags with ';', not ','; if {tag!r} is one tag, end the cell with ';'"
-            )
-    for row, tag, _ in doubtful[:1]:
-        _log.warning("%s: %r is read as one tag, since only ';' separates tags.", row.place, tag)
+def _split(cell: str) -> list[str]:
+    """The last tag is empty if the cell is to be taken literally."""
+    parts = _SEMICOLON.split(cell)
+    if parts[-1]:
+        parts = [tag for part in parts for tag in _OTHER_SEPARATOR.split(part)]
+    return [";".join(map(unescape_formula, part.strip().split("\\;"))) for part in parts]
 
 
-def _check_bars(rows: list[tuple[Row, str]], known: TagSet, uses_semicolons: bool) -> None:
-    """In a list, unlike in a tree, a name that follows a bar also comes first somewhere."""
+def _refuse_other_separators(rows: list[tuple[Row, list[str]]], known: TagSet) -> None:
     roots = TagSet(names_in(tag)[0] for tag in known)
-    paths = [(row, tag) for row, tag in rows if is_path(tag)]
-    for row, tag in paths:
-        if any(name in roots for name in TagSet(names_in(tag)) - names_in(tag)[:1]):
+    for row, tags in rows:
+        for tag in tags:
+            # `Washington, DC;sky` uses semicolons, so its comma is text unless both sides are tags too.
+            comma = _COMMA.search(tag)
+            if comma and (len(tags) == 1 or all(part in known for part in _COMMA.split(tag) if part)):
+                mark, meaning = comma[0], "one tag"
+            # In a list, unlike in a tree, a name that follows a bar also comes first somewhere.
+            elif len(tags) == 1 and any(name in roots for name in list(TagSet(names_in(tag)))[1:]):
+                mark, meaning = "|", "one tag with its parents"
+            else:
+                continue
             raise InputError(
-                f"{row.place}: separate tags with ';', not '|'; if {tag!r} is one tag with its parents, "
-                "end the cell with ';'"
+                f"{row.place}: separate tags with ';', not {mark!r}; if {tag!r} is {meaning}, {_LITERAL}"
             )
-    for row, tag in [] if uses_semicolons else paths[:1]:
-        _log.warning("%s: %r is read as one tag with its parents; ';' separates tags.", row.place, tag)
 
 
-def _check_next_column(rows: list[tuple[Row, str]], known: TagSet, uses_semicolons: bool) -> None:
+def _refuse_tags_in_next_column(rows: Sequence[Row], known: TagSet) -> None:
     """A second tag that was typed without quotes lands in the column after `tags`."""
-    if not rows:
+    columns = [*rows[0].cells, None]
+    column = columns[columns.index("tags") + 1]
+    if column is None or column in ("image", "split", "person") or all(row.cells[column] for row in rows):
         return
-    columns = list(rows[0][0].cells)
-    column = next(iter(columns[columns.index("tags") + 1 :]), None)
-    if column in (None, "image", "split", "person"):
-        return
-    spilt = [
-        row for row, tag in rows if row.cells[column] in known and tag_key(row.cells[column]) != tag_key(tag)
-    ]
-    if not spilt:
-        return
-    place, cell = spilt[0].place, spilt[0].cells[column]
-    doubt = f"{place}: {cell!r} is in the column {column!r}, but looks like a second tag"
-    if not uses_semicolons and not all(row.cells[column] for row, _ in rows):
-        raise InputError(
-            f"{doubt}; put the tags in one cell, separated by ';', or end the tags cell with ';'"
-        )
-    _log.warning("%s; it is not read as one.", doubt)
+    for row in rows:
+        if (cell := row.cells[column]) in known and tag_key(cell) != tag_key(row.cells["tags"]):
+            raise InputError(
+                f"{row.place}: {cell!r} is in the column {column!r}, but looks like a second tag; "
+                "put the tags in one cell, separated by ';', or end a tags cell with ';'"
+            )

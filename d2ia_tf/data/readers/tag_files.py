@@ -1,4 +1,4 @@
-"""The tags file and the hierarchy file."""
+"""Reads the tags file and the hierarchy file."""
 
 import difflib
 import logging
@@ -8,8 +8,15 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
 
 from d2ia_tf.data.readers.keyword_list import keyword_list_relations, parse_keyword_list
-from d2ia_tf.data.readers.spreadsheet import NoHeaderError, Row, read_rows, read_text
-from d2ia_tf.data.readers.tag_cells import read_tag_cells
+from d2ia_tf.data.readers.spreadsheet import (
+    NoHeaderError,
+    Row,
+    is_missing_value,
+    read_rows,
+    read_text,
+    unescape_formula,
+)
+from d2ia_tf.data.readers.tag_cells import read_image_cell, read_tag_cells
 from d2ia_tf.errors import InputError
 from d2ia_tf.files import PathLike
 from d2ia_tf.semantics.names import TagSet, clean_tag, is_path, lineage, path_edges, tag_key, tidy_tag
@@ -48,14 +55,15 @@ class Relations:
 
 
 def tree_of(table: Iterable[TaggedImage], source: object) -> Relations:
-    """What the tags' own paths say."""
+    """Returns the parents that the tags' own paths give."""
     return Relations(str(source), sorted(path_edges({tag for row in table for tag in row.tags})))
 
 
 def read_tags(path: PathLike) -> list[TaggedImage]:
-    """An entry per image. Its tags are those of all its rows, and the ancestors of those that are paths."""
+    """Returns one entry per image, with the tags of all its rows and the ancestors in their paths."""
     rows = read_rows(path, ("image", "tags"))
-    if not any(row.cells["tags"] for row in rows):
+    tags_by_row = read_tag_cells(rows) if rows else []
+    if not any(tags_by_row):
         raise InputError(f"{path}: has no tagged image below its header")
     has_splits = any(row.cells.get("split") for row in rows)
     has_people = any(row.cells.get("person") for row in rows)
@@ -63,13 +71,14 @@ def read_tags(path: PathLike) -> list[TaggedImage]:
     first_place: dict[tuple[str, str], str] = {}
     group_split: dict[str, str | None] = {}
     first_spelling: dict[str, Row] = {}
-    for row, tags in zip(rows, read_tag_cells(rows), strict=True):
-        image, group = row.cells["image"], clean_tag(row.cells.get("group", ""))
+    for row, tags in zip(rows, tags_by_row, strict=True):
+        image, group = read_image_cell(row.cells["image"]), clean_tag(row.cells.get("group", ""))
+        group = "" if is_missing_value(group) else group
         person = clean_tag(row.cells.get("person", ""))
         if not image:
             raise InputError(f"{row.place}: names no image")
         same = first_spelling.setdefault(posixpath.normpath(plain_path(image)), row)
-        if same.cells["image"] != image:
+        if same.cells["image"] != row.cells["image"]:
             raise InputError(
                 f"{row.place}: {image!r} is a duplicate: it is already in {same.place}, "
                 f"as {same.cells['image']!r}"
@@ -91,7 +100,7 @@ def read_tags(path: PathLike) -> list[TaggedImage]:
 
 
 def plain_path(image: str) -> str:
-    """Lists made on Windows or macOS differ from the files in their slashes, or their form of accents."""
+    """Normalises slashes and accents, which differ in lists made on Windows or macOS."""
     return unicodedata.normalize("NFC", image).replace("\\", "/")
 
 
@@ -110,10 +119,10 @@ def _joined(earlier: TaggedImage, entry: TaggedImage, row: Row) -> TaggedImage:
 def read_hierarchy(
     path: PathLike, known: Collection[str] | None = None, *, allow_unknown: bool = False
 ) -> Relations:
-    """A CSV file or Lightroom's keyword list, in the spelling of the `known` tags.
+    """Reads a CSV file or Lightroom's keyword list, and spells its names as the `known` tags do.
 
-    A name may be the end of a path. One that is not known is refused in a CSV file, unless `allow_unknown`
-    keeps it as it is. Of a keyword list, which holds a whole library's, only the known keywords are taken.
+    A name may be the end of a path. An unknown name in a CSV file is refused, unless `allow_unknown` is set.
+    In a keyword list it is skipped, since such a list covers a whole library.
     """
     tags = None if known is None else TagSet(known)
     try:
@@ -133,7 +142,7 @@ def read_hierarchy(
 
 
 def _tag_named(row: Row, column: str, known: TagSet | None, allow_unknown: bool) -> str:
-    name = row.cells[column]
+    name = unescape_formula(row.cells[column])
     if not tag_key(name):
         raise InputError(f"{row.place}: the column {column!r} names no tag")
     meant = known.meant_by(name) if known else []

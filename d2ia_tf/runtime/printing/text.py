@@ -1,11 +1,11 @@
-"""Tagged images as a table, JSON Lines or CSV, printed as they come."""
+"""Prints tagged images one by one, as a table, JSON Lines or CSV."""
 
 import csv
 import json
 from collections.abc import Callable, Mapping
 from typing import Any, TextIO
 
-from d2ia_tf.data.readers.spreadsheet import as_text
+from d2ia_tf.data.readers.tag_cells import image_cell, join_tags, tags_cell
 
 Record = Mapping[str, Any]
 
@@ -30,12 +30,8 @@ def record_printer(style: str, subsets: int, stream: TextIO) -> Callable[[Record
 def _cells(record: Record, subsets: int) -> list[str]:
     """`image` and `tags` are the columns of a tags file, so corrected output can be trained on."""
     scores = [f"{record['scores'][tag]:.4f}" for tag in record["ensemble"]]
-    lists = [record["ensemble"], scores, *record["subsets"], *[[]] * (subsets - len(record["subsets"]))]
-    # Each tag, since a spreadsheet that splits at semicolons makes each a cell.
-    tags, *others = (";".join(map(as_text, items)) for items in lists)
-    # A last semicolon tells `prepare` that a comma or a bar is part of a tag, and separates none.
-    is_doubtful = "," in tags or ("|" in tags and ";" not in tags)
-    return [as_text(str(record["image"])), tags + ";" * is_doubtful, *others]
+    lists = [scores, *record["subsets"], *[[]] * (subsets - len(record["subsets"]))]
+    return [image_cell(str(record["image"])), tags_cell(record["ensemble"]), *map(join_tags, lists)]
 
 
 def _lines(record: Record) -> list[str]:
