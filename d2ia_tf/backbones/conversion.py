@@ -26,10 +26,12 @@ def signature(function: Function, *inputs: tf.TensorSpec) -> Any:
     return traced
 
 
-def trace_tower(model: ImageModel, batch: int) -> Any:
+def trace_tower(model: ImageModel, batch: int, half: bool = False, xla: bool = False) -> Any:
+    """With `half`, the matrix products are in the GPU's 16-bit type."""
     pixels = tf.TensorSpec([batch, model.size, model.size, 3], tf.uint8, "pixels")
     with reading(model.pretrained.name, "the weights of the model that its configuration describes"):
-        network = model.image_network()
+        network = model.image_network(_half_type() if half else "float32")
+        network = tf.function(network, jit_compile=True, autograph=False) if xla else network
         return signature(lambda pixels: {"embeddings": network(pixels)}, pixels)
 
 
@@ -65,6 +67,12 @@ def _convert_apart(folder: str, out: str, int8: bool) -> None:
         raise RuntimeError(
             result.stderr if result.returncode > 0 else "the converter was killed, perhaps for memory"
         )
+
+
+def _half_type() -> str:
+    """NVIDIA's GPUs have bfloat16 from compute capability 8 on."""
+    details = map(tf.config.experimental.get_device_details, tf.config.list_physical_devices("GPU"))
+    return "float16" if any(gpu.get("compute_capability", (8,)) < (8,) for gpu in details) else "bfloat16"
 
 
 def _each_once(variables: Iterable[tf.Variable]) -> list[tf.Variable]:

@@ -17,7 +17,7 @@ from tqdm import tqdm
 from d2ia_tf.backbones.backbone import Backbone
 from d2ia_tf.backbones.cache import Cache, file_stamp, pack_regions, unpack_regions
 from d2ia_tf.backbones.hardware import core_count, has_gpu_driver
-from d2ia_tf.backbones.tower import Engine, Tower
+from d2ia_tf.backbones.tower import GPU_BATCH, Tower
 from d2ia_tf.errors import InputError, reading
 from d2ia_tf.photos.orientation import sidecar_orientation
 
@@ -25,11 +25,9 @@ Photo = TypeVar("Photo", bound=Path | bytes)  # a file, or the content of one
 
 # Raise this whenever decoding or resizing changes what a backbone sees of a file.
 _DECODING = 1
-_DECODERS = 8
 _LOOK_AHEAD = 24
 _LONGEST_WAIT = 256  # cached photos held back while a batch of new ones fills
 _ANNOUNCED_TEXTS = 50
-_OF_GPU = b"/gpu"  # ends the keys of what a GPU computed, which rounds in its own way
 _log = logging.getLogger(__name__)
 
 
@@ -46,16 +44,16 @@ class _Job(Generic[Photo]):
 
 
 def embed_photos(
-    backbone: Backbone, photos: Iterable[Photo], cache: Cache, regions: int = 1, engine: Engine | None = None
+    backbone: Backbone, photos: Iterable[Photo], cache: Cache, regions: int = 1, tower: Tower | None = None
 ) -> Iterator[tuple[Photo, np.ndarray | InputError]]:
     """Yields each photo in order, with its first `regions` embeddings in one row, or why it is unreadable."""
-    tower = backbone.tower(engine)
-    for jobs in _batches(_decoded(backbone, photos, cache), tower):
+    tower = tower or backbone.tower()
+    for jobs in _batches(_decoded(backbone, photos, cache, tower.usable_suffixes), tower):
         if new := [job for job in jobs if not job.result]:
             outputs = tower(np.array([job.pixels for job in new]))
             for job, embeddings in zip(new, outputs, strict=True):
                 job.result = pack_regions(embeddings)
-                cache.photos.put(job.digest + _OF_GPU * tower.on_gpu, job.result)
+                cache.photos.put(job.digest + tower.key_suffix, job.result)
                 if backbone.regions > 1:
                     cache.wholes.put(job.stamp, embeddings[0].astype("<f2").tobytes())
         for job in jobs:
@@ -94,14 +92,14 @@ def _batches(jobs: Iterator[_Job], tower: Tower) -> Iterator[list[_Job]]:
     yield waiting
 
 
-def _decoded(backbone: Backbone, photos: Iterable[Photo], cache: Cache) -> Iterator[_Job]:
+def _decoded(
+    backbone: Backbone, photos: Iterable[Photo], cache: Cache, suffixes: list[bytes]
+) -> Iterator[_Job]:
     """Jobs that have a result, or else pixels. Threads decode the next photos while the tower works."""
-    pool = ThreadPoolExecutor(min(_DECODERS, core_count()), thread_name_prefix="decode")
-    # A GPU takes the CPU's exact embeddings where there are any. A CPU never takes a GPU's.
-    endings = [b"", _OF_GPU] if has_gpu_driver() else [b""]
+    pool = ThreadPoolExecutor(core_count(), thread_name_prefix="decode")
 
     def cached(digest: bytes) -> bytes:
-        return next(filter(None, (cache.photos.get(digest + ending) for ending in endings)), b"")
+        return next(filter(None, (cache.photos.get(digest + suffix) for suffix in suffixes)), b"")
 
     def start(photo: Photo) -> _Job:
         try:
@@ -117,7 +115,7 @@ def _decoded(backbone: Backbone, photos: Iterable[Photo], cache: Cache) -> Itera
 
     started = map(start, photos)
     try:
-        ahead = deque(itertools.islice(started, _LOOK_AHEAD))
+        ahead = deque(itertools.islice(started, 2 * GPU_BATCH if has_gpu_driver() else _LOOK_AHEAD))
         while ahead:
             job = ahead.popleft()
             ahead.extend(itertools.islice(started, 1))

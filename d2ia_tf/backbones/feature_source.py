@@ -98,7 +98,11 @@ class FeatureSource:
         return np.einsum("...r,wr->...w", np.ascontiguousarray(raw - self.mean), self._wide_components)
 
     def features(
-        self, photos: Iterable[Photo], backbone: PathLike | None = None, engine: Engine | None = None
+        self,
+        photos: Iterable[Photo],
+        backbone: PathLike | None = None,
+        engine: Engine | None = None,
+        precision: str = "auto",
     ) -> Iterator[tuple[Photo, np.ndarray | InputError]]:
         """Yields each photo in order, with its float32 row or the reason that it cannot be read.
 
@@ -106,8 +110,9 @@ class FeatureSource:
         endless.
         """
         network = self.load_backbone(backbone)
-        with open_cache(network.cache_name(engine)) as cache:
-            for photo, raw in embedding.embed_photos(network, photos, cache, self.regions, engine):
+        tower = network.tower(engine, precision)
+        with open_cache(network.cache_name(engine, precision)) as cache:
+            for photo, raw in embedding.embed_photos(network, photos, cache, self.regions, tower):
                 yield photo, raw if isinstance(raw, InputError) else self.project(raw)
 
     def embed_texts(self, texts: Sequence[str], backbone: PathLike | None = None) -> np.ndarray:

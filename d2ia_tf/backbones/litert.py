@@ -77,7 +77,7 @@ class Converted:
 
     def __init__(self, kind: str, key: object, keep: int) -> None:
         name = hashlib.sha256(json.dumps(key, sort_keys=True).encode()).hexdigest()[:32]
-        self._graph = private_folder("converted") / f"{kind}-{name}.tflite"
+        self._graph = private_folder("converted") / f"{kind}-{name}.graph"
         self._note, self._failure = self._graph.with_suffix(".json"), self._graph.with_suffix(".failed")
         self._kind, self._keep = kind, keep
 
@@ -115,8 +115,8 @@ class Converted:
         with suppress(OSError):
             notes = sorted(self._note.parent.glob(f"{self._kind}-*.json"), key=os.path.getmtime)
             for old in notes[: -self._keep]:
-                old.with_suffix(".tflite").unlink(missing_ok=True)
-                old.unlink()
+                for file in old.parent.glob(f"{old.stem}.*"):
+                    file.unlink()
 
     def _seal(self, text: str) -> str:
         return hashlib.sha256((file_checksum(self._graph) + text).encode()).hexdigest()

@@ -15,13 +15,14 @@ from typing import Any
 from absl import flags as absl_flags
 from tqdm import tqdm
 
+from d2ia_tf.backbones.tower import PRECISIONS
 from d2ia_tf.cli import common_flags, tagger_flags
 from d2ia_tf.data.readers.features import read_features
 from d2ia_tf.errors import InputError
 from d2ia_tf.photos.finding import find_photos
 from d2ia_tf.runtime.opening import open_model
 from d2ia_tf.runtime.printing.text import record_printer
-from d2ia_tf.runtime.records import PRECISIONS, Record, Request
+from d2ia_tf.runtime.records import Record, Request
 from d2ia_tf.runtime.streaming import OnError, stream_records
 
 TAKES_ARGUMENTS = True
@@ -37,7 +38,7 @@ def define(flags: absl_flags.FlagValues) -> None:
     )
     absl_flags.DEFINE_boolean("untagged", False, "take only the photos that have no keywords", flags)
     absl_flags.DEFINE_boolean("all-scores", False, "give every tag's score, not only the subsets'", flags)
-    precision = "of the image tower; int8 changes scores, and is faster only on processors with VNNI"
+    precision = "of the image tower; auto is half where the device has it, and int8 changes scores"
     absl_flags.DEFINE_enum("precision", Request.precision, PRECISIONS, precision, flags)
     absl_flags.DEFINE_enum("format", "table", ["table", "jsonl", "csv"], "how to print the tags", flags)
     common_flags.define_path(flags, "html", "also write a gallery to this file")

@@ -8,11 +8,11 @@ from typing import Any, Self, TypedDict
 import numpy as np
 
 from d2ia_tf.backbones.feature_source import FeatureSource
+from d2ia_tf.backbones.tower import PRECISIONS
 from d2ia_tf.errors import InputError
 from d2ia_tf.files import PathLike
 from d2ia_tf.limits import MAX_SUBSETS, check_count
 
-PRECISIONS = ("float32", "int8")
 _BATCH, _BATCH_OF_REGIONS = 64, 4
 
 
@@ -57,7 +57,7 @@ class Request:
     all_scores: bool = False  # every tag's score, not only those of the subsets
     exclude: Iterable[str] | PathLike | None = None  # tags or branches; or a file of them, or "a,b,c"
     untagged: bool = False  # only the photos that have no keywords
-    precision: str = "float32"  # of the image tower
+    precision: str = "auto"  # of the image tower
 
     def __post_init__(self) -> None:
         check_count("subsets", self.subsets, 1, MAX_SUBSETS)
@@ -65,7 +65,7 @@ class Request:
         if not 0 <= self.min_score <= 1:
             raise InputError(f"the lowest score must be from 0 to 1; got {self.min_score}")
         if self.precision not in PRECISIONS:
-            raise InputError(f"the precision must be {' or '.join(PRECISIONS)}; got {self.precision!r}")
+            raise InputError(f"the precision must be one of {', '.join(PRECISIONS)}; got {self.precision!r}")
 
     @classmethod
     def of(cls, values: Mapping[str, Any]) -> Self:

@@ -3,7 +3,7 @@
 import itertools
 import os
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sized
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
@@ -15,12 +15,14 @@ from d2ia_tf.data.readers.features import check_features
 from d2ia_tf.errors import InputError
 from d2ia_tf.files import PathLike
 from d2ia_tf.photos.finding import find_photos
+from d2ia_tf.photos.keywords import read_keywords
 from d2ia_tf.runtime.bans import Bans
 from d2ia_tf.runtime.records import Record, Request, TaggerSpec
 
 Photo = PathLike | bytes
 Images = Photo | Iterable[Photo] | np.ndarray | Iterable[np.ndarray] | Iterable[Iterable[float]]
 OnError = Callable[[InputError], None]
+_PHOTO_TYPES = (str, os.PathLike, bytes)
 
 
 class Model(Protocol):
@@ -41,30 +43,47 @@ class _Row(NamedTuple):
 
 
 def stream_records(
-    model: Model, photos_or_features: Any, request: Request, on_error: OnError | None = None
+    model: Model, images: Images, request: Request, on_error: OnError | None = None
 ) -> Iterator[Record]:
-    """Bad arguments raise at the call. An unreadable photo is skipped if `on_error` takes its error."""
-    spec = model.spec
-    given = [photos_or_features] if isinstance(photos_or_features, str | os.PathLike) else photos_or_features
-    given = list(given) if isinstance(given, Iterator) else given
+    """Yields a record for each image. An unreadable photo is skipped if `on_error` takes its error.
+
+    Bad arguments raise at the call, except inside an iterator: that is read only as the records are.
+    """
+    spec, given = model.spec, [images] if isinstance(images, _PHOTO_TYPES) else images
+    bans, on_error = Bans(spec.tags, spec.ancestors, request.exclude), on_error or raise_error
+    if not isinstance(given, Sized):
+        return _records(model, _lazy_rows(model, iter(given), bans, request, on_error), request)
     if len(given) == 0:
         return iter(())
-    bans = Bans(spec.tags, spec.ancestors, request.exclude)
-    rows: Iterator[_Row]
-    if isinstance(next(iter(given)), str | os.PathLike):
-        rows = _photo_rows(model, find_photos(given), bans, request, on_error or raise_error)
-    elif request.untagged:
+    if isinstance(next(iter(given)), _PHOTO_TYPES):
+        find_photos(path for path in given if not isinstance(path, bytes))  # A missing one raises now.
+        return _records(model, _photo_rows(model, given, bans, request, on_error), request)
+    return _records(model, _feature_rows(spec, np.atleast_2d(np.asarray(given)), bans, request), request)
+
+
+def _lazy_rows(
+    model: Model, images: Iterator[Any], bans: Bans, request: Request, on_error: OnError
+) -> Iterator[_Row]:
+    for first in itertools.islice(images, 1):
+        every = itertools.chain([first], images)
+        if isinstance(first, _PHOTO_TYPES):
+            yield from _photo_rows(model, every, bans, request, on_error)
+        for number, row in enumerate(every):  # Nothing is left of photos.
+            yield from _feature_rows(model.spec, np.asarray(row)[None], bans, request, number)
+
+
+def _feature_rows(
+    spec: TaggerSpec, features: np.ndarray, bans: Bans, request: Request, first: int = 0
+) -> Iterator[_Row]:
+    if request.untagged:
         raise InputError("only photos can be untagged, not rows of features")
-    else:
-        features = np.atleast_2d(np.asarray(given))
-        check_features(features)
-        spec.check_width(features.shape[1], "the features have")
-        rows = (_Row(number, row, bans.excluded) for number, row in enumerate(features))
-    return _records(model, spec, rows, request)
+    check_features(features, f"features, from row {first} on" if first else "features")
+    spec.check_width(features.shape[1], "the features have")
+    return (_Row(number, row, bans.excluded) for number, row in enumerate(features, first))
 
 
 def _photo_rows(
-    model: Model, photos: Iterable[Path], bans: Bans, request: Request, on_error: OnError
+    model: Model, given: Iterable[Any], bans: Bans, request: Request, on_error: OnError
 ) -> Iterator[_Row]:
     spec = model.spec
     if spec.feature_source is None:
@@ -74,18 +93,31 @@ def _photo_rows(
             else "it was trained on given features, and does not know how they were made"
         )
         raise InputError(f"this model cannot tag photos: {reason}; give it features (--features)")
-    engine = "int8" if request.precision == "int8" else model.tower_engine
-    photos = _without_keywords(photos, on_error) if request.untagged else photos
-    for photo, row in spec.feature_source.features(photos, request.backbone, engine):
+    positions: deque[int] = deque()  # of the image bytes that await their features
+
+    def photos() -> Iterator[Path | bytes]:
+        for position, photo in enumerate(given):
+            if not isinstance(photo, _PHOTO_TYPES):
+                raise InputError(f"image {position}: is a {type(photo).__name__}, not a path or image bytes")
+            if not isinstance(photo, bytes):
+                found = find_photos([photo]) if Path(photo).is_dir() else [Path(photo)]
+                yield from _without_keywords(found, on_error) if request.untagged else found
+            elif request.untagged:
+                raise InputError("only photo files can be untagged, not image bytes")
+            else:
+                positions.append(position)
+                yield photo
+
+    rows = spec.feature_source.features(photos(), request.backbone, model.tower_engine, request.precision)
+    for photo, row in rows:
+        image = positions.popleft() if isinstance(photo, bytes) else str(photo)
         if isinstance(row, InputError):
-            on_error(row)
+            on_error(InputError(f"image {image}: {row}") if isinstance(photo, bytes) else row)
         else:
-            yield _Row(str(photo), row, bans.of_photo(photo))
+            yield _Row(image, row, bans.excluded if isinstance(photo, bytes) else bans.of_photo(photo))
 
 
 def _without_keywords(photos: Iterable[Path], on_error: OnError) -> Iterator[Path]:
-    from d2ia_tf.photos.keywords import read_keywords  # Here, since it brings Exiv2.
-
     for photo in photos:
         try:
             if not read_keywords(photo).tags:
@@ -94,7 +126,9 @@ def _without_keywords(photos: Iterable[Path], on_error: OnError) -> Iterator[Pat
             on_error(error)
 
 
-def _records(model: Model, spec: TaggerSpec, rows: Iterator[_Row], request: Request) -> Iterator[Record]:
+def _records(model: Model, rows: Iterator[_Row], request: Request) -> Iterator[Record]:
+    spec = model.spec
+
     def records_of(batch: list[_Row]) -> list[Record]:
         features = np.zeros((spec.batch, spec.feature_count), np.float32)
         banned = np.zeros((spec.batch, len(spec.tags)), bool)

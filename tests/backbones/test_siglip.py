@@ -65,10 +65,10 @@ def test_a_small_window_weighs_its_patches_evenly(source, tmp_path):
 
 
 def test_the_converted_towers_agree_with_tensorflow(source, noise_photo):
-    def regions(engine):
-        return next(source.features([noise_photo], engine=engine))[1].reshape(source.regions, -1)
+    def regions(engine, precision="float32"):
+        return next(source.features([noise_photo], None, engine, precision))[1].reshape(source.regions, -1)
 
-    exact, converted, rough = regions("tensorflow"), regions("quick"), regions("int8")
+    exact, converted, rough = regions("tensorflow"), regions("quick"), regions("quick", "int8")
     np.testing.assert_allclose(np.linalg.norm(exact, axis=1), 1, atol=1e-5)
     np.testing.assert_allclose(converted[0], exact[0], atol=1e-5)
     assert np.sum(converted * exact, axis=1).min() > 0.9999

@@ -64,13 +64,13 @@ def test_a_damaged_conversion_is_made_again_and_old_ones_go(tmp_path, monkeypatc
     assert converted.path(lambda: b"second").read_bytes() == b"first" and converted.note() == {
         "tags": ["cat"]
     }
-    for suffix, old, new in ((".json", b"cat", b"bat"), (".tflite", b"again", b"\0")):
+    for suffix, old, new in ((".json", b"cat", b"bat"), (".graph", b"again", b"\0")):
         (path,) = tmp_path.glob(f"converted/*{suffix}")
         path.write_bytes(path.read_bytes().replace(old, new))
         assert converted.note() is None and converted.path(lambda: b"again").read_bytes() == b"again"
     for key in range(3):
         Converted("kind", key, keep=2).path(lambda: b"other")
-    assert len(list(tmp_path.glob("converted/*.tflite"))) == 2
+    assert len(list(tmp_path.glob("converted/*.graph"))) == 2
 
 
 @pytest.mark.parametrize("error", [ConversionError("no such op"), OSError(errno.ENOSPC, "No space left")])

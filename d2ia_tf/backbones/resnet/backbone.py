@@ -35,7 +35,7 @@ class ResNet(Backbone):
         super().__init__(pretrained, size, int(config.get("num_features", usual_width)))
         self._mean, self._std = (np.array(config["pretrained_cfg"][key], "f4") for key in ("mean", "std"))
 
-    def image_network(self) -> Network:
+    def image_network(self, dtype: str = "float32") -> Network:
         from d2ia_tf.backbones.resnet.network import embed  # the door to TensorFlow
 
         return functools.partial(embed, self.pretrained.weights_file(), self._mean, self._std, self.width)

@@ -18,6 +18,7 @@ class SigLip(Backbone):
     resampling = Image.Resampling.BILINEAR
     engine = "quick"
     regions = REGIONS
+    has_half = True
 
     def __init__(self, pretrained: Pretrained, size: int | None) -> None:
         self.vision = TowerConfig.of(pretrained.config.get("vision_config", {}))
@@ -28,10 +29,10 @@ class SigLip(Backbone):
             )
         super().__init__(pretrained, self.vision.image_size, self.vision.hidden_size)
 
-    def image_network(self) -> Network:
+    def image_network(self, dtype: str = "float32") -> Network:
         from d2ia_tf.backbones.siglip.network import ImageTower  # the door to TensorFlow
 
-        return ImageTower(self.pretrained.weights_file(), self.vision)
+        return ImageTower(self.pretrained.weights_file(), self.vision, dtype)
 
     def embed_texts(self, texts: Sequence[str]) -> Iterator[np.ndarray]:
         return self._text_tower.embed(texts)

@@ -14,10 +14,13 @@ _MASKED = -1e9
 
 
 class ImageTower:
-    """A vision transformer. Tokens are [rows, width]: each image's `length` rows in turn."""
+    """A vision transformer. Tokens are [rows, width]: each image's `length` rows in turn.
 
-    def __init__(self, weights_file: Path, config: TowerConfig) -> None:
-        self.config, self.length = config, config.grid**2
+    The matrix products are in `dtype`. Sums over layers, norms and softmaxes are always in float32.
+    """
+
+    def __init__(self, weights_file: Path, config: TowerConfig, dtype: str = "float32") -> None:
+        self.config, self.length, self.dtype = config, config.grid**2, tf.as_dtype(dtype)
         self._read = Weights(weights_file, "vision_model").__getitem__
         self._kernels: dict[str, tf.Variable] = {}
 
@@ -42,8 +45,8 @@ class ImageTower:
     def _self_attention(self, name: str, tokens: tf.Tensor) -> tf.Tensor:
         queries = self._split_heads(self._dense(f"{name}.q_proj", tokens, self._query_scale))
         keys, values = (self._split_heads(self._dense(f"{name}.{part}_proj", tokens)) for part in "kv")
-        attention = tf.nn.softmax(tf.matmul(queries, keys, transpose_b=True))
-        return self._dense(f"{name}.out_proj", self._join_heads(attention @ values))
+        attention = tf.nn.softmax(self._product(queries, keys, transpose_b=True))
+        return self._dense(f"{name}.out_proj", self._join_heads(self._product(attention, values)))
 
     def _mlp(self, name: str, tokens: tf.Tensor) -> tf.Tensor:
         return self._dense(f"{name}.fc2", tf.nn.gelu(self._dense(f"{name}.fc1", tokens), approximate=True))
@@ -63,8 +66,12 @@ class ImageTower:
         if name not in self._kernels:
             # Variables, since optimising, saving and converting a graph copy its constants many times over.
             with tf.init_scope():
-                self._kernels[name] = tf.Variable(weight, trainable=False)
-        return tf.nn.bias_add(tf.matmul(rows, self._kernels[name], transpose_b=True), bias)
+                self._kernels[name] = tf.Variable(tf.cast(weight, self.dtype), trainable=False)
+        return tf.nn.bias_add(self._product(rows, self._kernels[name], transpose_b=True), bias)
+
+    def _product(self, left: tf.Tensor, right: tf.Tensor, transpose_b: bool = False) -> tf.Tensor:
+        left, right = tf.cast(left, self.dtype), tf.cast(right, self.dtype)
+        return tf.cast(tf.matmul(left, right, transpose_b=transpose_b), tf.float32)
 
     @property
     def _query_scale(self) -> float:
