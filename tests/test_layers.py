@@ -1,5 +1,7 @@
 import ast
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -47,6 +49,32 @@ def test_imports_point_only_down():
 )
 def test_an_upward_import_is_found(part, source):
     assert list(upward_imports(part, source))
+
+
+def test_no_import_stands_inside_a_function_but_for_these():
+    doors_to_tensorflow = (
+        "runtime/opening review/model backbones/tower backbones/resnet/backbone backbones/siglip/backbone"
+    )
+    # Libraries that few runs need, and that would slow the start of all.
+    slow_libraries = "photos/decoding photos/headers models/word_hierarchy dpp/likelihood"
+    found = {
+        path.relative_to(PACKAGE).with_suffix("").as_posix()
+        for path in PACKAGE.rglob("*.py")
+        for function in ast.walk(ast.parse(path.read_text("utf-8")))
+        if isinstance(function, ast.FunctionDef) and path.parent.name != "cli"
+        if any(isinstance(node, ast.Import | ast.ImportFrom) for node in ast.walk(function))
+    }
+    assert found == {*doors_to_tensorflow.split(), *slow_libraries.split()}
+
+
+def test_the_parts_that_run_a_tagger_load_no_tensorflow():
+    modules = [
+        ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts)
+        for part in ("runtime", "review", "data", "photos", "semantics")
+        for path in (PACKAGE / part).rglob("[a-z]*.py")
+    ]
+    code = f"import sys, {', '.join(modules)}; assert not {{'tensorflow', 'keras'}} & set(sys.modules)"
+    subprocess.run([sys.executable, "-c", code], check=True)
 
 
 def test_every_class_that_a_file_can_name_is_listed_where_it_lives():

@@ -25,4 +25,4 @@ def without_stderr() -> Iterator[None]:
 
 def load_tensorflow() -> None:
     with without_stderr():
-        importlib.import_module("tensorflow")
+        importlib.import_module("tensorflow").config.list_physical_devices()  # which looks for CUDA

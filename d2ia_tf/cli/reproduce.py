@@ -1,8 +1,9 @@
-"""d2ia reproduce --dataset=demo|espgame|iaprtc12|FILE.h5 [--out=DIR] [--methods=dia,d2ia]
+"""d2ia reproduce --dataset=demo|espgame|iaprtc12|FILE.h5 [--out=DIR] [--methods=dia,d2ia] [--redo=d2ia]
 d2ia reproduce --dataset=... --sweep=name=a,b,c [--out=DIR] [--methods=...]
 
 Trains and scores each method, and writes results.json, tables.md, tables.tex and report.html.
-DIR is runs/NAME by default, after the data set. Finished runs in DIR are not redone.
+DIR is runs/NAME by default, after the data set. The report covers every finished run in DIR,
+and only --redo trains one again.
 
 With --sweep it compares values of a setting on the validation rows instead, and writes one table
 (sweep.md, sweep.tex, sweep.json) and TensorBoard's HParams, by default to runs/NAME-sweep-SETTING.
@@ -35,6 +36,7 @@ def define(flags: absl_flags.FlagValues) -> None:
     absl_flags.DEFINE_list(
         "methods", None, f"by default all that suit the data set: {', '.join(method_names())}", flags
     )
+    absl_flags.DEFINE_list("redo", [], "methods whose runs in DIR to delete and train again", flags)
     absl_flags.DEFINE_integer("seeds", 1, "how many seeds to average over", 1, 100, flags)
     absl_flags.DEFINE_boolean(
         "retrain-dia", False, "train DIA here, instead of using the released weights", flags
@@ -50,17 +52,17 @@ def define(flags: absl_flags.FlagValues) -> None:
 
 def run(options: SimpleNamespace, arguments: list[str]) -> None:
     from d2ia_tf.data.catalogue import open_dataset
-    from d2ia_tf.research.experiments.sweep_grid import Grid
     from d2ia_tf.research.methods.registry import check_method_name, default_methods
     from d2ia_tf.research.training.recipe import Changes
 
     common_flags.require(options, "dataset")
-    names = list(dict.fromkeys(filter(None, options.methods or ())))
+    names = list(dict.fromkeys(filter(None, [*(options.methods or ()), *options.redo])))
     if not names and options.methods is not None:
         raise InputError("--methods names no method")
     for name in names:
         check_method_name(name)
-    grid = Grid.read(options.sweep)
+    if options.sweep and options.redo:
+        raise InputError("--redo cannot go with --sweep; give the sweep another --out")
     if options.sweep and options.split not in (None, "validation"):
         raise InputError(f"--sweep chooses on the validation rows; it cannot go with --split={options.split}")
     options.split = options.split or ("validation" if options.sweep else "test")
@@ -71,11 +73,13 @@ def run(options: SimpleNamespace, arguments: list[str]) -> None:
     dataset = open_dataset(options.dataset, options.assets)
 
     load_tensorflow()
+    from d2ia_tf.research.experiments.sweep_grid import Grid
     from d2ia_tf.research.training.devices import Devices
     from d2ia_tf.research.training.evaluation import subset_sizes
 
     devices, sizes = Devices.choose(options.strategy, options.xla), subset_sizes(dataset, sizes)
     if options.sweep:
+        grid = Grid.read(options.sweep)
         _sweep(options, dataset, names or grid.among(default_methods(dataset)), changes, sizes, devices, grid)
     else:
         _reproduce(options, dataset, names or default_methods(dataset), changes, sizes, devices)
@@ -98,12 +102,13 @@ def _reproduce(
 
     out = options.out or Path("runs", Path(options.dataset).stem)
     plans, seeds = make_plans(names, changes), range(options.seeds)
-    reproduction = Reproduction(dataset, plans, out, seeds, sizes, options.split, devices)
+    reproduction = Reproduction(dataset, plans, out, seeds, sizes, options.split, devices, options.redo)
     identity = {"method": "reproduce", "data": dataset.checksum, "split": options.split}
     with claimed(out, identity, devices.is_chief):
-        results = reproduction.run()
+        reproduction.train()
         if not devices.is_chief:
             return
+        results = reproduction.results()
         warnings = released_weights_warnings(results) if reproduction.used_released_weights else []
         results["notes"] += warnings
         write_json(out / "results.json", results)

@@ -26,6 +26,7 @@ from d2ia_tf.runtime.records import Record, Request
 from d2ia_tf.runtime.streaming import OnError, stream_records
 
 TAKES_ARGUMENTS = True
+_LOWEST_UNREVIEWED_SCORE = 0.5  # What goes into a library unseen should be more likely true than false.
 _log = logging.getLogger(__name__)
 
 
@@ -49,6 +50,8 @@ def define(flags: absl_flags.FlagValues) -> None:
 
 def run(options: SimpleNamespace, arguments: list[str]) -> int:
     given = _images(options, arguments)
+    if options.xmp and options.min_score is None:
+        options.min_score = _LOWEST_UNREVIEWED_SCORE
     request = Request.of(vars(options))
     model = open_model(tagger_flags.chosen_tagger(options, arguments), request)
     if not arguments:

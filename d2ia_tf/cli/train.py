@@ -39,7 +39,7 @@ def run(options: SimpleNamespace, arguments: list[str]) -> None:
 
     devices = Devices.choose(options.strategy, options.xla)
     (plan,) = make_plans([options.method], changes, options.init)
-    plan.method.outcome.check_is_tagger(options.method)
+    plan.outcome.check_is_tagger(options.method)
     train(plan, dataset, options.out, options.k, options.seed, devices)
     if devices.is_chief:
         print(options.out / "model.keras")

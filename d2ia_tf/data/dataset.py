@@ -23,7 +23,7 @@ from d2ia_tf.files import PathLike, whole_file
 from d2ia_tf.photos.finding import is_file
 from d2ia_tf.semantics.metrics import checked_labels
 from d2ia_tf.semantics.path_table import Labels
-from d2ia_tf.semantics.people import People
+from d2ia_tf.semantics.people import Crowd, People
 from d2ia_tf.semantics.vocabulary import Vocabulary
 
 FORMAT = 3
@@ -136,6 +136,10 @@ class Dataset:
         mean = sum(block.sum(axis=0, dtype=np.float64) for _, block in self.blocks(rows)) / len(rows)
         squares = sum(np.square(block - mean).sum(axis=0) for _, block in self.blocks(rows))
         return np.asarray(mean), np.asarray(squares / len(rows))
+
+    @cached_property
+    def crowd(self) -> Crowd:
+        return Crowd(self.people or ())
 
     @cached_property
     def checksum(self) -> str:

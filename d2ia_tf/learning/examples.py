@@ -4,6 +4,7 @@ import logging
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any, Self
 
 from tqdm import tqdm
 
@@ -21,9 +22,9 @@ _log = logging.getLogger(__name__)
 
 @dataclass(frozen=True, slots=True)
 class Example:
-    """`keywords` describe the whole photo, so one that is missing counts against its tag.
+    """`keywords` describe the whole photo, so one that is missing counts a little against its tag.
 
-    `accepted` and `rejected` speak of those tags only, and `suggested` awaits a decision and says nothing.
+    `accepted` and `rejected` say nothing about other tags. `suggested` awaits a decision.
     """
 
     photo: Path
@@ -32,6 +33,7 @@ class Example:
     rejected: tuple[str, ...] = ()
     suggested: tuple[str, ...] = ()
     group: str = ""
+    people: tuple[str, ...] = ()  # the names of its face regions, and of `PersonInImage`
 
     @property
     def tags(self) -> tuple[str, ...]:
@@ -45,15 +47,24 @@ class Example:
     def teaches(self) -> bool:
         return bool(self.keywords) or self.is_reviewed
 
+    def without(self, unwanted: TagSet) -> Self:
+        parts = {"keywords": self.keywords, "accepted": self.accepted, "rejected": self.rejected}
+        kept: dict[str, Any] = {
+            name: tuple(tag for tag in tags if tag not in unwanted) for name, tags in parts.items()
+        }
+        return replace(self, **kept)
+
 
 def read_example(photo: Path) -> Example:
-    decisions = read_decisions(photo)
-    keywords = TagSet(read_keywords(photo).assigned) - decisions.accepted
-    return Example(photo, tuple(keywords), decisions.accepted, decisions.rejected, decisions.suggested)
+    decisions, found = read_decisions(photo), read_keywords(photo)
+    keywords = tuple(TagSet(found.assigned) - decisions.accepted)
+    return Example(
+        photo, keywords, decisions.accepted, decisions.rejected, decisions.suggested, people=found.people
+    )
 
 
 def read_examples(folder: Path, tags_file: PathLike | None = None) -> list[Example]:
-    """Of every photo. A tags file stands in for all keywords, and decisions still count."""
+    """One for every photo. A tags file replaces all keywords, and decisions still count."""
     if not folder.is_dir():
         raise InputError(f"{folder}: no such folder")
     listed = _listed_examples(folder, tags_file) if tags_file else {}
@@ -65,7 +76,7 @@ def read_examples(folder: Path, tags_file: PathLike | None = None) -> list[Examp
             if not listed:
                 examples.append(read_example(photo))
             elif example := listed.get(photo, Example(photo)):
-                examples.append(_with_decisions(example))
+                examples.append(replace(read_example(photo), keywords=example.keywords, group=example.group))
         except InputError as error:
             _log.warning("Skipped %s", error)
     return examples
@@ -89,8 +100,3 @@ def _listed_examples(folder: Path, tags_file: PathLike) -> dict[Path, Example | 
         photo: None if row.split == "test" else Example(photo, row.tags, group=row.group)
         for photo, row in zip(photos, table, strict=True)
     }
-
-
-def _with_decisions(example: Example) -> Example:
-    decisions = read_decisions(example.photo)
-    return replace(example, accepted=decisions.accepted, rejected=decisions.rejected)

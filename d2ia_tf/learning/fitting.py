@@ -1,17 +1,15 @@
-"""A logistic model for each tag, added to the score that it starts from and pulled back to it.
-
-docs/learn.md gives the method, and how the constants were chosen.
-"""
+"""Two logistic models for each tag, added to the logit that it starts from. docs/learn.md has the method."""
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 from scipy.special import expit
 
-from d2ia_tf.learning.labels import Truth
+from d2ia_tf.learning.labels import Targets
 from d2ia_tf.models.calibration import platt_scaling
 
-# The heads: whether a tag applies, and whether it is the one that the person would give.
+# The heads: whether a tag applies, and whether the person would give it.
 APPLIES, GIVEN = 0, 1
 
 # Prior variances of a logit: of the part that depends on the photo, and of the part that does not.
@@ -20,6 +18,7 @@ _OFFSET_VARIANCE = 3.0
 _TRUST_IN_WORDS = 0.85
 _PIVOT = -1.5  # the logit that less trust draws the others toward
 _MOST_PHOTOS_AGAINST_A_WORD = 60
+_HIGHEST_KEYWORD_RATE = 0.7  # of the photos that show a tag, the share that a person is taken to give it to
 _LEAST_SPREAD = 1e-4
 _CALIBRATION_PAIRS = 200_000
 _STEPS = 10
@@ -31,6 +30,7 @@ _TAGS_PER_BLOCK = 128
 class Evidence:
     summaries: np.ndarray  # [photos, width]
     starts: np.ndarray  # [photos, heads, tags], logits
+    is_of_words: bool = True  # they are bare words', and so not yet fitted to how anyone gives keywords
 
 
 @dataclass(frozen=True)
@@ -41,70 +41,110 @@ class Weights:
     kernel: np.ndarray  # [width, heads, tags]
     bias: np.ndarray  # [heads, tags]
 
-    def applies(self, evidence: Evidence, rows: np.ndarray, tags: np.ndarray) -> np.ndarray:
-        start = self.slope[APPLIES, tags] * evidence.starts[rows, APPLIES][:, tags]
-        return start + evidence.summaries[rows] @ self.kernel[:, APPLIES, tags] + self.bias[APPLIES, tags]
+    @classmethod
+    def unchanged(cls, width: int, tags: int) -> Self:
+        return cls(np.ones((2, tags), "f4"), np.zeros((width, 2, tags), "f4"), np.zeros((2, tags), "f4"))
+
+    def logits(self, evidence: Evidence, rows: np.ndarray) -> np.ndarray:
+        """[rows, heads, tags]."""
+        moves = np.tensordot(evidence.summaries[rows], self.kernel, 1)
+        return self.slope * evidence.starts[rows] + moves + self.bias
 
 
-def fit(evidence: Evidence, truth: Truth, rows: np.ndarray, *, both_heads: bool = True) -> Weights:
+def fit(evidence: Evidence, targets: Targets, rows: np.ndarray) -> Weights:
     """Learns from `rows`. Photos of which nothing is known still show what an ordinary photo is."""
-    slope, bias = _calibration(evidence, truth, rows[truth.described[rows]])
     summaries = evidence.summaries[rows]
-    kernel = np.zeros((summaries.shape[1], *slope.shape), np.float32)
+    weights = Weights.unchanged(summaries.shape[1], evidence.starts.shape[2])
     if not len(rows):
-        return Weights(slope, kernel, bias)
+        return weights
+    if evidence.is_of_words:
+        described = rows[targets.described[rows]]
+        weights.slope[GIVEN], weights.bias[GIVEN] = _calibration(evidence, targets, described)
     centre = summaries.mean(axis=0)
     spread = np.square(summaries - centre).sum(axis=1).mean()
     scale = np.float32(np.sqrt(_PHOTO_VARIANCE / (spread + _LEAST_SPREAD)))
-    inputs = scale * (summaries - centre)
-
-    def move(head: int, targets: np.ndarray, tags: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        logits = slope[head, tags] * evidence.starts[:, head, tags][rows] + bias[head, tags]
-        weights, offsets = _solve(inputs, logits, targets[:, tags][rows], truth.known[:, tags][rows])
-        return scale * weights, offsets - centre @ (scale * weights)
-
-    taught = truth.known.sum(axis=0) > 0
-    has_own_head = both_heads & (truth.given != truth.applies).any(axis=0)
-    for tags in _blocks(has_own_head):
-        kernel[:, GIVEN, tags], offsets = move(GIVEN, truth.given, tags)
-        bias[GIVEN, tags] += offsets
-    for tags in _blocks(taught):
-        weights, offsets = move(APPLIES, truth.applies, tags)
-        kernel[:, APPLIES, tags] = weights
-        bias[APPLIES, tags] += offsets
-        same = ~has_own_head[tags]
-        kernel[:, GIVEN, tags[same]] = weights[:, same]
-        bias[GIVEN, tags[same]] += offsets[same]
-    return Weights(slope, kernel, bias)
+    inputs, known = scale * (summaries - centre), targets.known[rows]
+    taught = np.flatnonzero(known.any(axis=0))
+    for tags in np.split(taught, range(_TAGS_PER_BLOCK, len(taught), _TAGS_PER_BLOCK)):
+        starts = weights.slope[:, tags] * evidence.starts[:, :, tags][rows] + weights.bias[:, tags]
+        true, given, rejected = (
+            table[:, tags][rows] for table in (targets.applies, targets.given, targets.rejected)
+        )
+        missing = known[:, tags] & ~true & ~rejected
+        fits = {
+            APPLIES: _fit_applies(inputs, starts[:, APPLIES], true, rejected, missing),
+            GIVEN: _fit_given(inputs, starts[:, GIVEN], given, known[:, tags]),
+        }
+        for head, (kernel, offsets) in fits.items():
+            weights.kernel[:, head, tags] = scale * kernel
+            weights.bias[head, tags] += offsets - centre @ (scale * kernel)
+    return weights
 
 
-def _blocks(tags: np.ndarray) -> list[np.ndarray]:
-    places = np.flatnonzero(tags)
-    return [places[start : start + _TAGS_PER_BLOCK] for start in range(0, len(places), _TAGS_PER_BLOCK)]
+def _fit_given(
+    inputs: np.ndarray, starts: np.ndarray, given: np.ndarray, known: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    variance = _offset_variance(given, known)
+    dual = _solve(inputs, starts, given, known, variance)
+    return inputs.T @ dual, variance * dual.sum(axis=0)
 
 
-def _calibration(evidence: Evidence, truth: Truth, described: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Fits the starting scores to how readily this person gives keywords, by one line for all tags.
+def _fit_applies(
+    inputs: np.ndarray, starts: np.ndarray, true: np.ndarray, rejected: np.ndarray, missing: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Learning from positive and unlabelled examples: a tag that applies is a keyword only at some rate.
 
-    A word that is on no photo keeps its score, and only becomes less likely to be chosen.
+    A photo without the keyword then shows the tag with the odds of its logit times `1 - rate`. The rate is
+    the number of examples over the number that the starting scores expect.
     """
-    shape = evidence.starts.shape[1:]
-    slope, bias = np.ones(shape, np.float32), np.zeros(shape, np.float32)
-    unused = ~truth.applies.any(axis=0)
+    examples = true.sum(axis=0)
+    expected = examples + (missing * expit(starts)).sum(axis=0)
+    rate = _HIGHEST_KEYWORD_RATE * examples / np.maximum(expected, 1)
+    known = true | rejected | missing
+    variance = _offset_variance(true, known)
+    # An infinite term makes the target 1 or 0, whatever the logit.
+    odds = np.select([true, missing], [np.inf, np.log1p(-rate)], -np.inf).astype(np.float32)
+    dual = _solve(inputs, starts, odds, known, variance)
+
+    # Keywords must not lower a tag on photos like its examples. So take how far they move each example,
+    # apart from its own pull, and raise the tag by any mean fall.
+    of_keywords = dual * ~rejected
+    own_pull = (np.square(inputs).sum(axis=1, keepdims=True) + variance) * of_keywords
+    moves = inputs @ (inputs.T @ of_keywords) + variance * of_keywords.sum(axis=0) - own_pull
+    fall = np.maximum(-(true * moves).sum(axis=0) / np.maximum(examples, 1), 0)
+    return inputs.T @ dual, variance * dual.sum(axis=0) + fall
+
+
+def _offset_variance(true: np.ndarray, known: np.ndarray) -> np.ndarray:
+    """Examples alone cannot show that a tag is common, so it then rises only on photos like them."""
+    balance = (known & ~true).sum(axis=0) / np.maximum(true.sum(axis=0), 1)
+    return (_OFFSET_VARIANCE * np.minimum(1, balance)).astype(np.float32)
+
+
+def _calibration(
+    evidence: Evidence, targets: Targets, described: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The slopes and biases that fit the starting logits to how readily this person gives keywords.
+
+    One line serves all tags. A word that is on no photo also gets an offset, so it is chosen less often.
+    """
+    count = evidence.starts.shape[2]
+    slope, bias = np.ones(count, np.float32), np.zeros(count, np.float32)
+    unused = ~targets.applies.any(axis=0)
+    calibrated = targets.in_use | unused
     # A tag that is on most photos says nothing of how the others are given.
-    ordinary = (truth.in_use | unused) & (2 * truth.applies[described].sum(axis=0) <= len(described))
+    ordinary = calibrated & (2 * targets.applies[described].sum(axis=0) <= len(described))
     if not len(described) or not ordinary.any():
         return slope, bias
     sample = described[:: 1 + len(described) * ordinary.sum() // _CALIBRATION_PAIRS]
     starts = evidence.starts[sample, GIVEN].astype(np.float32)
-    pairs = starts[:, ordinary].ravel(), truth.given[sample][:, ordinary].ravel()
+    pairs = starts[:, ordinary].ravel(), targets.given[sample][:, ordinary].ravel()
+    # Bounded, so that tags whose words mean nothing cannot undo the words of the others.
     line = platt_scaling(*pairs, penalty=(3, 1), bounds=((0.5, 1.5), (-3, 1.5)))
-    calibrated = np.stack([truth.in_use, truth.in_use | unused])
     slope[calibrated] = _TRUST_IN_WORDS * line[0]
     bias[calibrated] = _TRUST_IN_WORDS * (line[1] - _PIVOT) + _PIVOT
-    logits = slope[GIVEN, unused] * starts[:, unused] + bias[GIVEN, unused]
     weight = min(len(described), _MOST_PHOTOS_AGAINST_A_WORD) / len(sample)
-    bias[GIVEN, unused] += _offsets_of_absence(logits, weight)
+    bias[unused] += _offsets_of_absence(slope[unused] * starts[:, unused] + bias[unused], weight)
     return slope, bias
 
 
@@ -120,21 +160,20 @@ def _offsets_of_absence(logits: np.ndarray, weight: float) -> np.ndarray:
 
 
 def _solve(
-    inputs: np.ndarray, logits: np.ndarray, truth: np.ndarray, known: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """The likeliest weights [width, tags] and offsets [tags] under a Gaussian prior, for all tags at once.
+    inputs: np.ndarray, logits: np.ndarray, odds: np.ndarray, known: np.ndarray, offset_variance: np.ndarray
+) -> np.ndarray:
+    """The likeliest dual weights [photos, tags] under a Gaussian prior, for all tags at once.
 
-    Conjugate gradients in the dual, where the logits move by `K @ dual` for the prior's covariance K. A step
-    costs two products with `inputs`, and a tag with few examples needs few steps.
+    The logits move by `K @ dual`, where `K = inputs @ inputs.T + offset_variance`, and each aims at the
+    target `sigmoid(logit + odds)`. A step of conjugate gradients costs two products with `inputs`.
     """
-    positives, negatives = (known & truth).sum(axis=0), (known & ~truth).sum(axis=0)
-    # Examples alone cannot show that a tag is common, so it then rises only on photos like them.
-    offset_variance = (_OFFSET_VARIANCE * np.minimum(1, negatives / np.maximum(positives, 1))).astype("f4")
-    targets, mask = truth.astype(np.float32), known.astype(np.float32)
+    if odds.dtype == bool:
+        odds = np.where(odds, np.inf, -np.inf).astype(np.float32)
+    mask = known.astype(np.float32)
     dual, direction, change, last_gradient = np.zeros((4, *logits.shape), np.float32)
     last_size = np.full(logits.shape[1], np.inf, np.float32)
     for _ in range(_STEPS):
-        gradient = mask * (targets - expit(logits)) - dual
+        gradient = mask * (expit(logits + odds) - expit(logits)) - dual
         spread = inputs @ (inputs.T @ gradient) + offset_variance * gradient.sum(axis=0)
         carried = np.maximum(_dot(gradient - last_gradient, spread) / last_size, 0)  # Polak and Ribière's
         last_gradient, last_size = gradient, np.abs(_dot(gradient, spread)) + 1e-9
@@ -143,12 +182,13 @@ def _solve(
         longest = _LONGEST_STEP / (np.abs(change).max(axis=0) + 1e-9)
         step = np.zeros_like(last_size)
         for _ in range(2):  # Newton's method along the direction
-            chances = expit(logits + step * change)
-            gain = _dot(mask * (targets - chances), change) - stretch - step * stiffness
+            moved = logits + step * change
+            chances = expit(moved)
+            gain = _dot(mask * (expit(moved + odds) - chances), change) - stretch - step * stiffness
             curvature = _dot(mask * chances * (1 - chances), change * change) + stiffness
             step += np.clip(gain / curvature, -longest, longest)
         dual, logits = dual + step * direction, logits + step * change
-    return inputs.T @ dual, offset_variance * dual.sum(axis=0)
+    return dual
 
 
 def _dot(first: np.ndarray, second: np.ndarray) -> np.ndarray:

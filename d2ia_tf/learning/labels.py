@@ -10,13 +10,29 @@ from scipy import sparse
 from d2ia_tf.learning.examples import Example
 from d2ia_tf.semantics.hierarchy import incidence
 from d2ia_tf.semantics.metrics import without_ancestors
-from d2ia_tf.semantics.names import TagSet, tag_key
+from d2ia_tf.semantics.names import TagSet
 from d2ia_tf.semantics.vocabulary import Vocabulary
 
 
 @dataclass(frozen=True)
+class Targets:
+    """What the fit aims at. All are bool."""
+
+    applies: np.ndarray  # [photos, tags]: the person gave it, or a tag below it
+    given: np.ndarray  # [photos, tags]: it applies, and no more specific tag does
+    rejected: np.ndarray  # [photos, tags]
+    described: np.ndarray  # [photos]: it has keywords
+    in_use: np.ndarray  # [tags]: some photo has it among its keywords
+
+    @property
+    def known(self) -> np.ndarray:
+        """[photos, tags]: it applies, was rejected, or is missing from the photo's keywords."""
+        return self.applies | self.rejected | np.outer(self.described, self.in_use)
+
+
+@dataclass(frozen=True)
 class Labels:
-    """Bool [photos, tags], as `Example` explains them. The first two are without ancestors."""
+    """The three fields of `Example`, as bool [photos, tags]. Ancestors are not added."""
 
     vocabulary: Vocabulary
     keywords: sparse.csr_array
@@ -25,13 +41,11 @@ class Labels:
 
     @classmethod
     def of(cls, examples: Sequence[Example], vocabulary: Vocabulary) -> Self:
-        known = TagSet(vocabulary.tags)
-        place = {tag_key(tag): index for index, tag in enumerate(vocabulary.tags)}
+        known, place = TagSet(vocabulary.tags), {tag: index for index, tag in enumerate(vocabulary.tags)}
 
         def table(tag_sets: Iterable[Iterable[str]]) -> sparse.csr_array:
             meant = ([known.meant_by(tag) for tag in tags] for tags in tag_sets)
-            rows = [[place[tag_key(one[0])] for one in row if len(one) == 1] for row in meant]
-            return incidence(rows, len(vocabulary))
+            return incidence([[place[one[0]] for one in row if len(one) == 1] for row in meant], len(place))
 
         parts = ("keywords", "accepted", "rejected")
         return cls(vocabulary, *(table(getattr(example, part) for example in examples) for part in parts))
@@ -41,25 +55,16 @@ class Labels:
         nothing = sparse.csr_array(keywords.shape, dtype=bool)
         return cls(vocabulary, without_ancestors(vocabulary, keywords), nothing, nothing)
 
-    @property
-    def completed(self) -> sparse.csr_array:
-        return self.vocabulary.complete(self.keywords + self.accepted)
+    def completed(self, kept: np.ndarray) -> sparse.csr_array:
+        """Each photo's tags with their ancestors and synonyms, as far as they are `kept` (bool [tags])."""
+        completed = self.vocabulary.complete(self.keywords + self.accepted).multiply(kept)
+        completed = sparse.csr_array(completed, dtype=bool)
+        completed.eliminate_zeros()
+        return completed
 
-    def truth(self, kept: np.ndarray) -> "Truth":
-        """As if only the `kept` tags existed: a photo whose keywords are all left out counts against none."""
-        applies = sparse.csr_array(self.completed.multiply(kept), dtype=bool)
-        applies.eliminate_zeros()
-        described = self.keywords @ kept
+    def targets(self, kept: np.ndarray) -> Targets:
+        """A photo without a `kept` keyword counts as one without keywords. Every rejection counts."""
+        applies, described = self.completed(kept), self.keywords @ kept
         in_use = kept & (self.vocabulary.complete(self.keywords[described]).sum(axis=0) > 0)
-        known = (applies + self.rejected).toarray() & kept | np.outer(described, in_use)
-        given = without_ancestors(self.vocabulary, applies)
-        return Truth(applies.toarray(), given.toarray(), known, described, in_use)
-
-
-@dataclass(frozen=True)
-class Truth:
-    applies: np.ndarray  # [photos, tags]
-    given: np.ndarray  # [photos, tags]: it applies, and no more specific tag does
-    known: np.ndarray  # [photos, tags]: elsewhere the two above say nothing
-    described: np.ndarray  # [photos]: it has keywords
-    in_use: np.ndarray  # [tags]: some photo has it among its keywords
+        true, given = applies.toarray(), without_ancestors(self.vocabulary, applies).toarray()
+        return Targets(true, given, self.rejected.toarray() & ~true, described, in_use)

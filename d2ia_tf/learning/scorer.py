@@ -15,9 +15,9 @@ _WINDOWS_WEIGHT = 2.0
 
 @keras.saving.register_keras_serializable(package="d2ia_tf")
 class LearnedScorer(Scorer):
-    """Adds a linear function of a photo's embeddings, `width` wide, to the logits that its tags start from.
+    """Adds a linear function of a photo's embeddings, `width` wide, to the logits of other scorers.
 
-    Tag i starts from column `columns[i]` of the `starts` side by side, and has not moved until `take`.
+    Tag i starts from column `columns[i]` of the `starts` side by side. A new scorer adds nothing.
     """
 
     def __init__(self, starts: Sequence[Scorer], columns: Sequence[int], width: int, **kwargs: Any) -> None:
@@ -30,18 +30,17 @@ class LearnedScorer(Scorer):
         self.bias = self.add_weight(shape, "zeros", trainable=False, name="bias")
         self.built = True
 
-    def take(self, weights: Weights, tags: np.ndarray) -> None:
-        self.slope.assign(weights.slope[:, tags])
-        self.kernel.assign(weights.kernel[:, :, tags].reshape(self.width, -1))
-        self.bias.assign(weights.bias[:, tags])
+    def assign(self, weights: Weights) -> None:
+        self.slope.assign(weights.slope)
+        self.kernel.assign(weights.kernel.reshape(self.width, -1))
+        self.bias.assign(weights.bias)
 
     def call(self, features: tf.Tensor) -> tf.Tensor:
         return self.heads(features)[:, APPLIES]
 
     def expectations(self, features: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         """The chances that each tag applies, and that it is the one that the person would give."""
-        chances = tf.sigmoid(self.heads(features))
-        return chances[:, APPLIES], tf.minimum(chances[:, GIVEN], chances[:, APPLIES])
+        return chances_of(self.heads(features))
 
     def heads(self, features: tf.Tensor) -> tf.Tensor:
         """Logits [images, heads, tags]."""
@@ -56,6 +55,7 @@ class LearnedScorer(Scorer):
         return tf.gather(tf.concat(heads, 2), self.columns, axis=2)
 
     def summaries(self, features: tf.Tensor) -> tf.Tensor:
+        """One vector for each photo, from the embeddings of the whole and of its windows."""
         regions = tf.reshape(features, [-1, features.shape[-1] // self.width, self.width])
         return regions[:, 0] + _WINDOWS_WEIGHT * tf.reduce_mean(regions, axis=1)
 
@@ -70,3 +70,8 @@ class LearnedScorer(Scorer):
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> Self:
         return cls(**config | {"starts": keras.saving.deserialize_keras_object(config["starts"])})
+
+
+def chances_of(heads: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+    chances = tf.sigmoid(heads)
+    return chances[:, APPLIES], tf.minimum(chances[:, GIVEN], chances[:, APPLIES])

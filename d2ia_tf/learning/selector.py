@@ -1,13 +1,14 @@
 """The selector of `learn`."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, cast
 
 import keras
 import numpy as np
 import tensorflow as tf
 
 from d2ia_tf.models.best_subsets import among
+from d2ia_tf.models.protocols import ExpectingTagScorer, TagScorer
 from d2ia_tf.models.subset_search import Candidates
 from d2ia_tf.models.word_selector import WordSubsets
 from d2ia_tf.semantics.hierarchy import LAYER_DECAY
@@ -18,24 +19,27 @@ from d2ia_tf.semantics.vocabulary import Vocabulary
 class LearnedSubsets(WordSubsets):
     """Of the tags that apply with a chance of `floor` or more, it chooses those that the person would give.
 
-    The `parents` also earn what semantic F1 pays them where one of its descendants is given.
+    A tag that applies and would not be given is still worth the share `unsaid`, since people leave out
+    true keywords. For the `parents`, that share is what semantic F1 pays where a descendant is given.
     """
 
-    saved_arguments = ("diversity", "hidden", "floor", "alike", "parents")
+    saved_arguments = ("diversity", "hidden", "floor", "alike", "parents", "unsaid")
 
-    def __init__(self, vocabulary: Vocabulary, parents: Iterable[int] = (), **kwargs: Any) -> None:
+    def __init__(
+        self, vocabulary: Vocabulary, parents: Iterable[int] = (), unsaid: float = 0.0, **kwargs: Any
+    ) -> None:
         super().__init__(vocabulary, **kwargs)
-        self.parents = tuple(map(int, parents))
+        self.parents, self.unsaid = tuple(map(int, parents)), unsaid
 
     def candidates(
-        self, scorer: Any, features: tf.Tensor, size: int, banned: tf.Tensor | None
+        self, scorer: TagScorer, features: tf.Tensor, size: int, banned: tf.Tensor | None
     ) -> tuple[tf.Tensor, Candidates]:
-        applies, given = scorer.expectations(features)
+        applies, given = cast(ExpectingTagScorer, scorer).expectations(features)
         unlikely = applies < self.floor
         descendants = self.vocabulary.ancestor_table.sum(axis=0)
         is_parent = np.isin(np.arange(len(descendants)), self.parents)
-        as_parent = (is_parent * LAYER_DECAY / np.maximum(descendants, 1)).astype(np.float32)
-        worth = given + as_parent * (applies - given)
+        share = np.where(is_parent, LAYER_DECAY / np.maximum(descendants, 1), self.unsaid)
+        worth = given + share.astype(np.float32) * (applies - given)
         tags, usable = self.best_tags(worth, size, unlikely if banned is None else unlikely | banned)
         score = tf.gather(worth, tags, batch_dims=1)
         true_paths = tf.maximum(tf.reduce_sum(given, axis=1), 1)

@@ -1,24 +1,27 @@
 """Cross-validation: how each tag does on photos that it did not learn from."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from scipy import stats
 
 from d2ia_tf.learning import report
 from d2ia_tf.learning.fitting import APPLIES, Evidence, fit
-from d2ia_tf.learning.labels import Truth
+from d2ia_tf.learning.labels import Targets
 from d2ia_tf.learning.report import TagAccount, ValidationReport
 
+_SEEN = -2.0  # the logit from which a word sees something; most words have about -4 on most photos
+_FEWEST_TO_TEST = 3
 _FOLDS = 5
 _BURST_COSINE = 0.96
 _FEWEST_GROUPS = 2 * _FOLDS
-_FEWEST_TO_TEST = 3
 _FEWEST_TO_TRUST = 5
 _TRUSTED_PRECISION, _TRUSTED_RECALL = 0.7, 0.5
 # How far above chance a tag's examples must rank: in area under the ROC curve, and in its standard errors.
 _NEEDED_LEADS, _LEAST_ERRORS = (0.15, 0.45), 2.0
-_SEEN = -2.0  # a word's logit; most words have about -4 on most photos
+
+# From logits [photos, heads, tags] and bans [tags] to the tags that `d2ia tag` gives, bool [photos, tags].
+Chooser = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 
 def group_photos(summaries: np.ndarray, names: Sequence[object]) -> np.ndarray:
@@ -38,56 +41,76 @@ def group_photos(summaries: np.ndarray, names: Sequence[object]) -> np.ndarray:
 
 
 def cross_validate(
-    evidence: Evidence, truth: Truth, groups: np.ndarray, tags: Sequence[str]
+    evidence: Evidence, targets: Targets, groups: np.ndarray, tags: Sequence[str], choose: Chooser
 ) -> ValidationReport:
-    tested = np.flatnonzero(truth.applies.any(axis=0))
+    """Leaves out the tags that the pixels do not predict, and those that are wrong whenever given."""
+    logits, known = _held_out_logits(evidence, targets, groups), targets.known
+    true, false = targets.applies, known & ~targets.applies
+    independent = np.array([len(np.unique(groups[column])) for column in true.T], int)
+    is_tested = independent >= _FEWEST_TO_TEST
+    is_blind = np.zeros(len(tags), bool)
+    for tag in np.flatnonzero(is_tested & ((~true).sum(axis=0) >= _FEWEST_TO_TEST)):
+        columns = logits[:, APPLIES, tag], evidence.starts[:, APPLIES, tag], true[:, tag], false[:, tag]
+        is_blind[tag] = not _is_predicted(*columns, independent[tag])
+
+    # A tag that is left out makes room for others, so its photos are tagged again.
+    given, left_out = np.zeros_like(true), is_blind.copy()
+    rows = np.flatnonzero(known.any(axis=1) & is_tested.any())
+    while len(rows):
+        given[rows] = choose(logits[rows], left_out)
+        always_wrong = is_tested & (given & false).any(axis=0) & ~(given & true).any(axis=0)
+        left_out |= always_wrong
+        rows = np.flatnonzero(given[:, always_wrong].any(axis=1))
+
+    def account_of(tag: int) -> TagAccount:
+        name, examples = tags[tag], int(true[:, tag].sum())
+        if is_blind[tag]:
+            return TagAccount(name, examples, None, None, report.LEFT_OUT)
+        if left_out[tag]:
+            return TagAccount(name, examples, 0.0, 0.0, report.LEFT_OUT)
+        return _measured(name, given[:, tag], true[:, tag], false[:, tag], independent[tag])
+
+    return ValidationReport.of(int(known.any(axis=1).sum()), list(map(account_of, range(len(tags)))))
+
+
+def _held_out_logits(evidence: Evidence, targets: Targets, groups: np.ndarray) -> np.ndarray:
     # RandomState, because NumPy promises its stream for good.
     folds = (np.random.RandomState(0).permutation(groups.max(initial=0) + 1) % _FOLDS)[groups]
-    logits = evidence.starts[:, APPLIES, tested].astype(np.float32)
-    for fold in np.unique(folds) if groups.any() else ():
+    logits = evidence.starts.copy()
+    for fold in np.unique(folds):
         held_out = np.flatnonzero(folds == fold)
-        weights = fit(evidence, truth, np.flatnonzero(folds != fold), both_heads=False)
-        logits[held_out] = weights.applies(evidence, held_out, tested)
-    rows = {tag: TagAccount(name, 0, None, None, report.WORD_ONLY) for tag, name in enumerate(tags)}
-    for tag, held_out_logits in zip(tested.tolist(), logits.T, strict=True):
-        columns = evidence.starts[:, APPLIES, tag], truth.applies[:, tag], truth.known[:, tag]
-        rows[tag] = _judge(tags[tag], held_out_logits, *columns, groups)
-    order = sorted(rows.values(), key=lambda row: (report.VERDICTS.index(row.verdict), -row.examples))
-    return ValidationReport(int(truth.known.any(axis=1).sum()), order)
+        logits[held_out] = fit(evidence, targets, np.flatnonzero(folds != fold)).logits(evidence, held_out)
+    return logits
 
 
-def _judge(
-    name: str,
-    logits: np.ndarray,
-    start: np.ndarray,
-    applies: np.ndarray,
-    known: np.ndarray,
-    groups: np.ndarray,
-) -> TagAccount:
-    lacks, examples = known & ~applies, int(applies.sum())
-    independent = len(np.unique(groups[applies]))
-    if min(independent, (~applies).sum()) < _FEWEST_TO_TEST:
+def _measured(name: str, given: np.ndarray, true: np.ndarray, false: np.ndarray, groups: int) -> TagAccount:
+    """`groups` is the number of its examples, where near-copies count as one."""
+    examples = int(true.sum())
+    if not examples:
+        return TagAccount(name, 0, None, None, report.WORD_ONLY)
+    if groups < _FEWEST_TO_TEST:
         return TagAccount(name, examples, None, None, report.UNTESTED)
-    # Rejected suggestions are the hardest counter-examples, so standing out from all other photos is enough.
-    errors = _LEAST_ERRORS * np.sqrt(examples / independent)  # a burst is one piece of evidence
-    stands_out = any(_ranks_above(logits[applies], logits[others], errors) for others in (lacks, ~applies))
-    # A word that sees its examples needs less proof: a few photos give little, and a folder of dogs none.
-    word_sees = np.median(start[applies]) > _SEEN and (
-        examples > lacks.sum() or _ranks_above(start[applies], start[~applies], errors=0)
-    )
-    if not (stands_out or word_sees):
-        verdict = report.LEFT_OUT
-    elif lacks.sum() < _FEWEST_TO_TEST:
-        return TagAccount(name, examples, None, None, report.UNTESTED)
-    else:
-        verdict = report.CHECK
-    shown = known & (logits >= 0)
-    precision = round(float(applies[shown].mean()), 3) if shown.any() else None
-    recall = round(float(shown[applies].mean()), 3)
+    recall = round(float(given[true].mean()), 4)
+    if false.sum() < _FEWEST_TO_TEST:
+        return TagAccount(name, examples, None, recall, report.CHECK)
+    judged = given & (true | false)
+    precision = round(float(true[judged].mean()), 4) if judged.any() else None
     is_good = (precision or 0) >= _TRUSTED_PRECISION and recall >= _TRUSTED_RECALL
-    if verdict == report.CHECK and is_good and independent >= _FEWEST_TO_TRUST:
-        verdict = report.TRUSTED
+    verdict = report.TRUSTED if is_good and groups >= _FEWEST_TO_TRUST else report.CHECK
     return TagAccount(name, examples, precision, recall, verdict)
+
+
+def _is_predicted(
+    logits: np.ndarray, start: np.ndarray, true: np.ndarray, false: np.ndarray, groups: int
+) -> bool:
+    errors = _LEAST_ERRORS * np.sqrt(true.sum() / groups)  # a burst is one piece of evidence
+    # Rejected suggestions are the hardest counter-examples, so standing out from all other photos is enough.
+    if any(_ranks_above(logits[true], logits[others], errors) for others in (false, ~true)):
+        return True
+    # No margin of error is asked of a word that scores its examples highly: a few photos could never give
+    # it. Nor is a lead asked where most photos are examples, as in a folder of dogs.
+    is_seen = np.median(start[true]) > _SEEN
+    return is_seen and (true.sum() > false.sum() or _ranks_above(start[true], start[~true], errors=0))
 
 
 def _ranks_above(examples: np.ndarray, others: np.ndarray, errors: float) -> bool:

@@ -5,7 +5,7 @@ import io
 import json
 import threading
 import zipfile
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -85,11 +85,13 @@ class Tagger(keras.Model):
             raise InputError(f"{path}: holds a {type(model).__name__}, not a tagger")
         return model
 
-    def save(self, filepath: PathLike, *args: Any, **kwargs: Any) -> None:
-        """Writes one compressed `.keras` file, whole or not at all."""
+    def save(
+        self, filepath: PathLike, *args: Any, readable_as: Sequence[Path] | None = None, **kwargs: Any
+    ) -> None:
+        """Writes one compressed `.keras` file, whole or not at all, for those who may read `readable_as`."""
         if Path(filepath).suffix != ".keras":
             raise InputError(f"{filepath}: a model's file name must end in .keras")
-        with whole_file(filepath) as draft:
+        with whole_file(filepath, readable_as) as draft:
             super().save(draft)
             with (
                 zipfile.ZipFile(io.BytesIO(draft.read_bytes())) as stored,
@@ -205,7 +207,7 @@ class Tagger(keras.Model):
             "parts": {name: keras.saving.serialize_keras_object(part) for name, part in parts.items()},
             "feature_count": self.feature_count,
             "feature_source": self.feature_source and self.feature_source.to_config(),
-            "about": self.about,
+            "about": _to_pass_on(self.about, self.vocabulary.tags),
             "keyed_by_bytes": self.keyed_by_bytes,
         }
 
@@ -219,6 +221,15 @@ class Tagger(keras.Model):
         )
         tagger.keyed_by_bytes = config.get("keyed_by_bytes", True)  # as every model of format 1 is
         return tagger
+
+
+def _to_pass_on(about: dict[str, Any], tags: Sequence[str]) -> dict[str, Any]:
+    """Without the names of what `learn` excluded or left out, which are often those of people and places."""
+    if about.get("method") == "learn" and "account" in about:
+        known = set(tags)
+        about["account"]["tags"] = [row for row in about["account"]["tags"] if row["tag"] in known]
+        about["excluded"] = bool(about.get("excluded"))
+    return about
 
 
 class _Graphs:

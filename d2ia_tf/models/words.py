@@ -1,5 +1,6 @@
 """A tagger for any words, with no training."""
 
+import logging
 import os
 from collections.abc import Iterable, Sequence
 
@@ -10,6 +11,7 @@ from d2ia_tf.data.readers.words import read_words, refuse_far_too_many
 from d2ia_tf.errors import InputError
 from d2ia_tf.files import PathLike
 from d2ia_tf.limits import MAX_TAGS
+from d2ia_tf.models.person_names import filed_as_people
 from d2ia_tf.models.tagger import Tagger
 from d2ia_tf.models.word_hierarchy import alike_pairs, headings, vocabulary_among, vocabulary_from_wordnet
 from d2ia_tf.models.word_reference import Reference, embed_words
@@ -22,6 +24,7 @@ from d2ia_tf.semantics.vocabulary import Vocabulary
 _SLOPE, _SHIFT = 0.5, -5.1
 _FLOOR = 0.25
 ALIKE = 0.65
+_log = logging.getLogger(__name__)
 
 
 def tagger_from_words(
@@ -38,7 +41,10 @@ def tagger_from_words(
     source = FeatureSource.of_regions(backbone)
     scorer = word_scorer(tags, source)
     alike = () if hierarchy else alike_pairs(scorer.directions.numpy().T, ALIKE)
-    selector = WordSubsets(vocabulary, hidden=headings(vocabulary), floor=_FLOOR, alike=alike)
+    if names := set(filed_as_people(source, tags)):
+        _log.info("These are never given, since we do not know faces: %s", ", ".join(sorted(names)[:20]))
+    hidden = {*headings(vocabulary), *(index for index, tag in enumerate(tags) if tag in names)}
+    selector = WordSubsets(vocabulary, hidden=sorted(hidden), floor=_FLOOR, alike=alike)
     return Tagger(scorer, selector, source.regions * scorer.width, None, source, {"method": "words"})
 
 

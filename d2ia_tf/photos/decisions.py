@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from d2ia_tf.files import PathLike
+from d2ia_tf.photos.layers import Layers
 from d2ia_tf.photos.sidecar_files import existing_sidecars
 from d2ia_tf.semantics.names import tidy_tag
 
@@ -21,8 +22,6 @@ def read_decisions(photo: PathLike) -> Decisions:
     photo = Path(photo)
     if not existing_sidecars(photo):
         return Decisions()
-    from d2ia_tf.photos.layers import Layers  # Only now, so that tagging a bare photo never loads Exiv2.
-
     layers = Layers(photo)
     parts = (layers.accepted, layers.rejected, layers.suggested)
     return Decisions(*(tuple(map(tidy_tag, part)) for part in parts))

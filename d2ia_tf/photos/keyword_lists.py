@@ -1,6 +1,5 @@
 """The lists in which photo managers keep keywords, each read as whole paths."""
 
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
@@ -14,24 +13,23 @@ BRANCH = "d2ia"
 
 FLAT = Field("dc", "http://purl.org/dc/elements/1.1/", "subject")
 LIGHTROOM = Field("lr", "http://ns.adobe.com/lightroom/1.0/", "hierarchicalSubject")
-_DIGIKAM = Field("digiKam", "http://www.digikam.org/ns/1.0/", "TagsList", "Seq")
+DIGIKAM = Field("digiKam", "http://www.digikam.org/ns/1.0/", "TagsList", "Seq")
 _WINDOWS = Field("MicrosoftPhoto", "http://ns.microsoft.com/photo/1.0/", "LastKeywordXMP")
 _MEDIA_PRO = Field("mediapro", "http://ns.iview-multimedia.com/mediapro/1.0/", "CatalogSets")
-TREES = {LIGHTROOM: "|", _DIGIKAM: "/", _WINDOWS: "/", _MEDIA_PRO: "|"}
+TREES = {LIGHTROOM: "|", DIGIKAM: "/", _WINDOWS: "/", _MEDIA_PRO: "|"}
 _ACDSEE = "Xmp.acdsee.categories"
 
 # XMP cannot escape a separator inside a name, so a look-alike stands in for it.
 _BAR, _SLASH = "\N{BROKEN BAR}", "\N{DIVISION SLASH}"
-# "Animals/Cat", but not "AC/DC", "f/2.8", "2024/05", "this / that" or an address.
-_WINDOWS_PATH = re.compile(r"(?=[^/]*[^\W\d])[^/]{3,}(?:(?<![ :])/(?! )[^/]+)+")
 _RECORDS = (BRANCH, "darktable", "_Digikam_Internal_Tags_")
-# STAG's and digiKam's guesses. Only in this case and with a child, since "Auto" is also a German's car.
-_OTHER_TAGGERS = ("st|", "auto|")
+# STAG and digiKam file their guesses here, all in lower case. A person's `auto|BMW` is not one.
+_GUESSES = ("st|", "auto|")
 
 
 def is_own(tag: str) -> bool:
     """Whether a person gave it, not a program."""
-    return not tag.startswith(_OTHER_TAGGERS) and not any(is_under(tag, root) for root in _RECORDS)
+    is_guess = tag.startswith(_GUESSES) and tag.islower()
+    return not is_guess and not any(is_under(tag, root) for root in _RECORDS)
 
 
 def in_branch(tags: Iterable[str]) -> TagSet:
@@ -116,8 +114,8 @@ class KeywordLists:
         if (name := _path([item])) in self._names_in_trees:
             return name
         slashed = _path(item.split("/"))
-        is_listed = any(slashed in tree for tree in self._trees.values())
-        if SEPARATOR not in item and (is_listed or _WINDOWS_PATH.fullmatch(item)):
+        # A slash divides only where another list has that path, since "Frankfurt/Main" is one name.
+        if SEPARATOR not in item and any(slashed in tree for tree in self._trees.values()):
             return slashed
         return _path(item.split(SEPARATOR))
 

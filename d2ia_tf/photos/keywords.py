@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from d2ia_tf.files import PathLike
-from d2ia_tf.photos.keyword_lists import is_own
 from d2ia_tf.photos.layers import Layers
 from d2ia_tf.photos.people import people_in
 from d2ia_tf.semantics.names import TagSet, common_spellings, lineage, path_edges, tag_key, tidy_tag
@@ -33,7 +32,7 @@ def read_keywords(photo: PathLike) -> Keywords:
     layers = Layers(Path(photo))
     if layers.fault and not layers.sidecars:
         raise layers.fault
-    own = list(filter(is_own, layers.tags))
+    own = list(layers.own)
     spellings = common_spellings(own)
     packets = [*layers.embedded.packets, *(sidecar.packet for sidecar in layers.sidecars)]
     people = TagSet(tidy_tag(name) for packet in packets for name in people_in(packet))

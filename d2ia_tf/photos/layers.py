@@ -9,7 +9,15 @@ from functools import cached_property
 from pathlib import Path
 
 from d2ia_tf.errors import InputError, reading
-from d2ia_tf.photos.keyword_lists import FLAT, TREES, KeywordLists, is_own, outside_branch, suggestions_among
+from d2ia_tf.photos.keyword_lists import (
+    DIGIKAM,
+    FLAT,
+    TREES,
+    KeywordLists,
+    is_own,
+    outside_branch,
+    suggestions_among,
+)
 from d2ia_tf.photos.metadata import Embedded, read_embedded, read_properties
 from d2ia_tf.photos.sidecar_files import belongs_to, existing_sidecars
 from d2ia_tf.photos.sidecar_record import SidecarRecord
@@ -110,13 +118,20 @@ class Layers:
         except InputError as error:
             self.embedded, self.fault = Embedded(), error
         lists = KeywordLists(self.embedded.properties, self.embedded.keywords)
-        self.tags = lists.tags()
+        self.tags, self._embedded_lists = lists.tags(), lists
         below = Below(self.tags, TagSet(["photo"] * bool(lists.fields)))
         self.sidecars: list[Sidecar] = []
         paths = {*existing_sidecars(photo), *filter(None, [also])}
         for path in sorted(paths, key=lambda path: len(path.name)):
             self.sidecars.append(sidecar := Sidecar(path, photo, below))
             self.tags, below = sidecar.tags, sidecar.as_below()
+
+    @property
+    def own(self) -> TagSet:
+        """The keywords that a person gave. `auto` is digiKam's branch only where digiKam has written."""
+        every = [self._embedded_lists, *(sidecar.lists for sidecar in self.sidecars)]
+        by_digikam = any(DIGIKAM in lists.fields for lists in every)
+        return TagSet(tag for tag in self.tags if is_own(tag) or (tag.startswith("auto|") and not by_digikam))
 
     @property
     def ours(self) -> list[Sidecar]:

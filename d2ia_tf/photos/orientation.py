@@ -5,7 +5,10 @@ from pathlib import Path
 
 from d2ia_tf.errors import InputError
 from d2ia_tf.files import PathLike
+from d2ia_tf.photos.metadata import read_properties
 from d2ia_tf.photos.sidecar_files import belongs_to, existing_sidecars
+from d2ia_tf.photos.sidecar_record import SidecarRecord
+from d2ia_tf.photos.xmp import Packet
 
 ORIENTATION_KEY = "Xmp.tiff.Orientation"
 
@@ -22,11 +25,6 @@ def sidecar_orientation(photo: PathLike) -> int | None:
 
 
 def _stated(content: bytes) -> int | None:
-    # Imported here, since most runs never need Exiv2.
-    from d2ia_tf.photos.metadata import read_properties
-    from d2ia_tf.photos.sidecar_record import SidecarRecord
-    from d2ia_tf.photos.xmp import Packet
-
     properties = read_properties(Packet(content), "a sidecar")
     value = "".join(properties.get(ORIENTATION_KEY, [])).strip()
     # Our own copy of the photo's value says nothing new, and goes stale when the photo is rotated.

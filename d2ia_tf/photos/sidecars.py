@@ -2,7 +2,6 @@
 
 import logging
 import os
-import shutil
 import tempfile
 import zlib
 from collections.abc import Iterable
@@ -14,6 +13,7 @@ from filelock import BaseFileLock, FileLock
 
 from d2ia_tf.errors import InputError
 from d2ia_tf.files import PathLike, whole_file
+from d2ia_tf.permissions import take_owner
 from d2ia_tf.photos.keyword_lists import (
     FLAT,
     TREES,
@@ -103,7 +103,7 @@ class _Edit:
     """One sidecar, from reading it to saving it."""
 
     def __init__(self, photo: Path, path: Path) -> None:
-        self._layers = Layers(photo, also=path)
+        self._photo, self._layers = photo, Layers(photo, also=path)
         self._sidecar = sidecar = next(one for one in self._layers.sidecars if one.path == path)
         self.keywords = outside_branch(sidecar.tags)
         self.offered = sidecar.record.offered | suggestions_among(sidecar.tags)
@@ -149,14 +149,18 @@ class _Edit:
             raise InputError(f"{sidecar.path}: XMP cannot hold the control character in {named}") from error
         if (content := packet.to_bytes()) != sidecar.content:
             read_properties(packet, sidecar.path)  # We save nothing that photo managers could not read.
-            _replace_file(sidecar, content)
+            _replace_file(sidecar, content, self._photo)
         return sidecar.path
 
     def _shown(self) -> list[str]:
         others = (sidecar.rejected for sidecar in self._layers.ours if sidecar is not self._sidecar)
-        settled = [upper for tag in filter(is_own, self.keywords) for upper in lineage(tag)]
+        settled = [upper for tag in self._own() for upper in lineage(tag)]
         settled += [*self.rejected, *(tag for rejected in others for tag in rejected)]
         return [tag for tag in self.offered if not any(may_be_same(tag, other) for other in settled)]
+
+    def _own(self) -> list[str]:
+        own = self._layers.own
+        return [tag for tag in self.keywords if is_own(tag) or tag in own]
 
     def _in_their_spelling(self, tag: str) -> str:
         tree = TagSet(upper for keyword in self.keywords for upper in lineage(keyword))
@@ -193,16 +197,15 @@ def _turn(photo: Path) -> BaseFileLock:
     )
 
 
-def _replace_file(sidecar: Sidecar, content: bytes) -> None:
+def _replace_file(sidecar: Sidecar, content: bytes, photo: Path) -> None:
     target = sidecar.path.resolve()  # A sidecar that is a link stays one.
     if target.exists() and not os.access(target, os.W_OK):
         raise InputError(f"{sidecar.path}: is read-only")
     try:
-        with whole_file(target) as draft:
+        with whole_file(target, readable_as=[photo]) as draft:
             draft.write_bytes(content)
-            if target.exists():
-                shutil.copymode(target, draft)
-                if target.read_bytes() != sidecar.content:
-                    raise InputError(f"{sidecar.path}: another program is writing it; try again")
+            take_owner(draft, target if target.exists() else photo)
+            if target.exists() and target.read_bytes() != sidecar.content:
+                raise InputError(f"{sidecar.path}: another program is writing it; try again")
     except OSError as error:
         raise InputError(f"{sidecar.path}: cannot be written ({error.strerror})") from error

@@ -46,7 +46,7 @@ def create_app(library: Library, worker: Worker, secret: str) -> flask.Flask:
     @routes.get("/api/view")
     def view() -> dict[str, Any]:
         asked = flask.request.args
-        return find(library, asked.get("view", "open"), asked.get("text", ""), worker.embed)
+        return find(library, asked.get("view", "open"), asked.get("text", ""), worker.closest)
 
     @routes.get("/api/photos")
     def photos() -> list[dict[str, Any]]:

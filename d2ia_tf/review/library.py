@@ -13,15 +13,12 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from d2ia_tf.errors import InputError
 from d2ia_tf.learning.examples import Example, read_example
 from d2ia_tf.photos.finding import find_photos
 from d2ia_tf.photos.sidecar_files import existing_sidecars
 from d2ia_tf.photos.sidecars import SidecarWriter
 from d2ia_tf.review.photo import Photo
-from d2ia_tf.review.suggester import Suggestions
 from d2ia_tf.semantics.names import TagSet, lineage, tidy_tag
 
 MAX_TAG_LENGTH = 200
@@ -41,7 +38,6 @@ class Library:
         if not self.photos:
             raise InputError(f"{folder}: holds no photos")
         self.model_tags = TagSet()
-        self.embeddings: np.ndarray | None = None  # float16 [photos, width], zero where there is none yet
         self.waiting_count = len(self.photos)
         self._by_id = {photo.id: photo for photo in self.photos}
         self._lock = threading.RLock()
@@ -84,9 +80,8 @@ class Library:
 
     def examples(self) -> list[Example]:
         """Of the photos that teach, and of the others whose embeddings need not be waited for."""
-        embedded = np.ones(len(self.photos), bool) if self.embeddings is None else self.embeddings[:, 0] != 0
-        examples = zip(map(self.read, self.photos), embedded, strict=True)
-        return [example for example, is_ready in examples if example.teaches or is_ready]
+        examples = zip(self.photos, map(self.read, self.photos), strict=True)
+        return [example for photo, example in examples if example.teaches or photo.scores is not None]
 
     def describe(self, photo: Photo) -> dict[str, Any]:
         self.read(photo)
@@ -165,15 +160,14 @@ class Library:
             first = dict.fromkeys(photo for photo in preferred if photo.scores is None)
             return list(itertools.islice(first or rest, count))
 
-    def take(self, photos: Sequence[Photo], results: Sequence[Suggestions | InputError]) -> None:
+    def take(self, photos: Sequence[Photo], results: Sequence[dict[str, float] | InputError]) -> None:
         for photo, result in zip(photos, results, strict=True):
             with self._lock:
                 self.waiting_count -= 1
                 if isinstance(result, InputError):
                     photo.scores, photo.picture_fault = {}, str(result)
                 else:
-                    photo.scores, photo.picture_fault = result.scores, ""
-                    self._keep_embedding(photo, result.embedding)
+                    photo.scores, photo.picture_fault = result, ""
                 self._reopen(photo)
 
     def _find(self) -> Iterator[Path]:
@@ -229,12 +223,6 @@ class Library:
         if not (tag := tidy_tag(typed)) or len(tag) > MAX_TAG_LENGTH or _readable(tag) != tag:
             raise InputError(f"a tag is text of 1 to {MAX_TAG_LENGTH} characters")
         return tag if photo.verdict_on(tag) != "open" else self._own_spelling(tag)
-
-    def _keep_embedding(self, photo: Photo, embedding: np.ndarray | None) -> None:
-        if embedding is not None:
-            if self.embeddings is None:
-                self.embeddings = np.zeros((len(self.photos), len(embedding)), np.float16)
-            self.embeddings[photo.place] = embedding
 
 
 def _id(path: Path) -> str:

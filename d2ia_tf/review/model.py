@@ -1,107 +1,80 @@
-"""A tagger as the page's suggester."""
+"""A tagger as the page's suggester. It loads TensorFlow only to learn, or to convert a model."""
 
-import itertools
-import os
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-import tensorflow as tf
-
-from d2ia_tf.backbones.feature_source import FeatureSource
-from d2ia_tf.dpp.compiling import compiled
+from d2ia_tf.backbones.quiet import without_stderr
 from d2ia_tf.errors import InputError
 from d2ia_tf.files import PathLike
-from d2ia_tf.learning.examples import Example, tags_of
-from d2ia_tf.learning.learning import has_learned_from, learn_from_photos
-from d2ia_tf.learning.prior import Prior
+from d2ia_tf.learning.examples import Example
 from d2ia_tf.learning.report import ValidationReport
-from d2ia_tf.models.tagger import Tagger
-from d2ia_tf.models.word_scorer import ScorerFromWords
-from d2ia_tf.review.remembering import Memory, RememberingScorer
-from d2ia_tf.review.suggester import Suggestions
+from d2ia_tf.runtime import folder_model
+from d2ia_tf.runtime.opening import StoredTagger, open_model
 from d2ia_tf.runtime.records import Request
+from d2ia_tf.runtime.search import Search
 from d2ia_tf.runtime.shipped import EVERYDAY
-from d2ia_tf.semantics.names import is_under
-
-_TAGS_IN_A_SUBSET = 3  # three such subsets fill the keys 1 to 9
-_BATCH = 32
+from d2ia_tf.runtime.streaming import stream_records
 
 
 class ModelSuggester:
-    """Suggests the union of the subsets that `tag` would give."""
+    """Suggests the union of the subsets that `tag` gives. What it learns is kept in the `folder`."""
 
-    def __init__(self, model: Tagger | PathLike | None, backbone: PathLike | None) -> None:
-        tagger = model if isinstance(model, Tagger) else Tagger.load(model or EVERYDAY)
-        if (source := tagger.feature_source) is None:
-            raise InputError("this model was trained on given features, and cannot tag photos")
-        self._source = replace(source, backbone=os.fspath(backbone)) if backbone else source
-        self._memory = Memory(tagger.scorer) if isinstance(tagger.scorer, ScorerFromWords) else None
-        if self._memory:
-            tagger = Tagger(RememberingScorer(self._memory), tagger.selector, tagger.feature_count)
-        self._first = tagger
-        self._use(tagger)
+    def __init__(self, folder: Path, model: PathLike | None, backbone: PathLike | None) -> None:
+        self._folder, self._given, self._request = folder, model, Request(backbone=backbone)
+        self._open()
 
-    def suggest(self, photos: Sequence[Path]) -> Iterator[Suggestions | InputError]:
-        found, spec = self._source.features(photos), self._tagger.spec
-        blank, none_banned = np.zeros(spec.feature_count, np.float32), np.zeros(len(self.tags), bool)
-        while rows := [row for _, row in itertools.islice(found, _BATCH)]:
-            answer = self._answer(np.stack([blank if isinstance(row, InputError) else row for row in rows]))
-            for row, subsets, scores in zip(rows, answer["subsets"], answer["scores"], strict=True):
-                if isinstance(row, InputError):
-                    yield row
-                    continue
-                whole = row[: len(row) // self._source.regions].copy() if self._reads_words else None
-                record = self._request.record("", subsets, scores, none_banned, spec.tags)
-                yield Suggestions(record["scores"], whole)
+    @property
+    def tags(self) -> Sequence[str]:
+        return self._model.spec.tags
+
+    @property
+    def can_go_back(self) -> bool:
+        return folder_model.is_kept_in(self._folder, Path(self._in_use))
+
+    def suggest(self, photos: Sequence[Path]) -> Iterator[dict[str, float] | InputError]:
+        errors: deque[InputError] = deque()
+        records = stream_records(self._model, iter(photos), self._request, errors.append)
+        scores = {record["image"]: record["scores"] for record in records}
+        return (scores[str(photo)] if str(photo) in scores else errors.popleft() for photo in photos)
+
+    def closest(self, photos: Sequence[Path], wanted: str | Path) -> Iterator[tuple[Path, float]]:
+        source = self._model.spec.feature_source
+        if source is None or source.regions == 1:
+            raise InputError("This model cannot search by likeness. Learn once (L), and then it can.")
+        search = Search(source, self._request.backbone)
+        query = search.of_phrase(wanted) if isinstance(wanted, str) else search.of_photo(wanted)
+        return search.scores(photos, query, on_error=lambda _: None, embed_new=False)
 
     def learn(self, examples: Sequence[Example], progress: Callable[[int, int], None]) -> ValidationReport:
-        """Always from the first model, so that no decision counts twice."""
+        if not (photos := [example.photo for example in examples if example.teaches]):
+            raise InputError("There is nothing to learn from yet: accept or reject some tags first.")
+        with without_stderr():
+            from d2ia_tf.learning.folder import teach  # the door to TensorFlow
 
         def counted(chosen: Sequence[Example]) -> Iterator[Example]:
             for done, example in enumerate(chosen):
                 progress(done, len(chosen))
                 yield example
 
-        if not any(example.teaches for example in examples):
-            raise InputError("There is nothing to learn from yet: accept or reject some tags first.")
-        source = self._source if self._reads_words else FeatureSource.of_regions()
-        excluded = self._first.about.get("excluded", [])
-        own = [tag for tag in tags_of(examples) if not any(is_under(tag, branch) for branch in excluded)]
-        start = Prior.from_tagger(self._first, source, unlearned=has_learned_from(self._first, examples))
-        tagger = learn_from_photos(start.with_own_tags(own), examples, counted)
-        self._source = source
-        self._use(tagger)
-        return ValidationReport.from_config(tagger.about["account"])
+        learned = teach(StoredTagger(self._in_use).load(), examples, self._request.backbone, counted)
+        learned.save(folder_model.next_model(self._folder, self._in_use), readable_as=photos)
+        folder_model.drop_oldest(self._folder)
+        self._open()
+        return ValidationReport.from_config(learned.about["account"])
 
-    def embed(self, phrase: str) -> np.ndarray:
-        if not self._reads_words:
-            raise InputError("This model cannot compare photos with words. Learn once (L), and then it can.")
-        return self._source.embed_texts([phrase])[0]
+    def go_back(self) -> None:
+        if not self.can_go_back:
+            raise InputError("Nothing that was learned in this folder is in use.")
+        folder_model.go_back(self._folder)
+        self._open()
 
-    def _use(self, tagger: Tagger) -> None:
-        request = Request(min(_TAGS_IN_A_SUBSET, len(tagger.vocabulary)))
-        self._tagger, self._request, self.tags = tagger, request, tagger.vocabulary.tags
-        self._graph = compiled(
-            lambda features: tagger.answer_graph(
-                request,
-                features=features,
-                banned=tf.zeros([tf.shape(features)[0], len(self.tags)], tf.bool),
-                min_score=0.0,
-            ),
-            tf.TensorSpec([None, tagger.feature_count], tf.float32),
-            jit_compile=False,
-        )
-
-    def _answer(self, features: np.ndarray) -> dict[str, np.ndarray]:
-        if self._memory is None:
-            return self._tagger.answer(
-                features, np.zeros((len(features), len(self.tags)), bool), self._request
-            )
-        self._memory.fill(features)
-        return {name: tensor.numpy() for name, tensor in self._graph(features).items()}
-
-    @property
-    def _reads_words(self) -> bool:
-        return self._source.regions > 1
+    def _open(self) -> None:
+        if self._given is None:
+            in_use: PathLike = folder_model.model_for([self._folder]) or EVERYDAY
+        else:
+            in_use = folder_model.current_model(self._folder, self._given) or self._given
+        model = open_model(StoredTagger(in_use), self._request)
+        if model.spec.feature_source is None:
+            raise InputError("this model was trained on given features, and cannot tag photos")
+        self._in_use, self._model = in_use, model

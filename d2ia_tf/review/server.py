@@ -1,19 +1,21 @@
 """Serving the review page on this computer only."""
 
 import os
+import tempfile
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 import waitress
 
-from d2ia_tf.backbones.quiet import load_tensorflow
+from d2ia_tf.backbones.pretrained import find_pretrained
 from d2ia_tf.errors import InputError
 from d2ia_tf.files import PathLike
 from d2ia_tf.photos.sidecars import SidecarWriter
 from d2ia_tf.review.address import LOOPBACK, listen
 from d2ia_tf.review.app import create_app
 from d2ia_tf.review.library import Library
+from d2ia_tf.review.model import ModelSuggester
 from d2ia_tf.review.suggester import Suggester
 from d2ia_tf.review.worker import Worker
 from d2ia_tf.runtime.shipped import model_file
@@ -35,20 +37,22 @@ def serve_review(
 ) -> None:
     """Serves the page until interrupted. `on_ready` is given its address; by default that is printed.
 
-    `model` is a tagger, its file or a shipped tagger's name, by default `everyday`. `port` is by default
-    8642, or any free one if that is taken; 0 is any free one. `xmp_name` names new sidecars, as for `tag`.
-    `backbone` is a folder with the weights of the model's backbone.
+    `model` is a tagger, its file or a shipped tagger's name. By default it is what the folder has learned, or
+    else `everyday`. `port` is by default the folder's last one, 8642 or any free one; 0 is any free one.
+    `xmp_name` names new sidecars, as for `tag`. `backbone` is a folder with the backbone's weights.
     """
 
-    def load() -> Suggester:
-        load_tensorflow()
-        from d2ia_tf.review.model import ModelSuggester
-
-        return ModelSuggester(model, backbone)
-
-    if isinstance(model, str | os.PathLike) and not model_file(model).exists():
-        raise InputError(f"{model}: no such file")
-    serve(Library(Path(folder), SidecarWriter(xmp_name)), load, port, on_ready or _announce)
+    if backbone is not None:
+        find_pretrained(backbone)
+    with tempfile.TemporaryDirectory() as scratch:
+        if model is None or isinstance(model, str | os.PathLike):
+            path = model
+        else:
+            model.save(path := Path(scratch, "given.keras"))
+        if path is not None and not model_file(path).is_file():
+            raise InputError(f"{path}: no such file")
+        library = Library(Path(folder), SidecarWriter(xmp_name))
+        serve(library, lambda: ModelSuggester(library.folder, path, backbone), port, on_ready or _announce)
 
 
 def serve(

@@ -1,11 +1,11 @@
 """Which photos a view shows, in what order, and which tags complete a typed text."""
 
 import functools
+import heapq
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
 from typing import Any
-
-import numpy as np
 
 from d2ia_tf.errors import InputError
 from d2ia_tf.review.library import Library
@@ -14,10 +14,10 @@ from d2ia_tf.semantics.names import leaf_of, tag_key
 
 _PHRASE_MATCHES = 600
 _COMPLETIONS = 8
-_ROWS_PER_BLOCK = 4096
+Closest = Callable[[Sequence[Path], str | Path], Iterable[tuple[Path, float]]]
 
 
-def find(library: Library, view: str, text: str, embed: Callable[[str], np.ndarray]) -> dict[str, Any]:
+def find(library: Library, view: str, text: str, closest: Closest) -> dict[str, Any]:
     """The ids of a view's photos. It is `partial` while photos that may join it await the model."""
     partial = library.waiting_count > 0 and view in ("tag", "search", "phrase")
     match view:
@@ -33,7 +33,7 @@ def find(library: Library, view: str, text: str, embed: Callable[[str], np.ndarr
         case "search":
             photos = _tagged(library, text)
         case "phrase":
-            photos = _closest(library, embed(text))
+            photos = _most_like(library, text, closest)
         case _:
             raise InputError(f"there is no view named {view!r}")
     return {"ids": [photo.id for photo in photos], "tag": text, "partial": partial}
@@ -85,10 +85,7 @@ def _tagged(library: Library, wanted: str) -> list[Photo]:
     return sorted(certainty, key=certainty.__getitem__, reverse=True)
 
 
-def _closest(library: Library, phrase: np.ndarray) -> list[Photo]:
-    if (embeddings := library.embeddings) is None:
-        return []
-    blocks = np.split(embeddings, range(_ROWS_PER_BLOCK, len(embeddings), _ROWS_PER_BLOCK))
-    cosines = np.concatenate([block.astype(np.float32) @ phrase for block in blocks])
-    order = np.argsort(-cosines, kind="stable")
-    return [library.photos[place] for place in order[cosines[order] != 0][:_PHRASE_MATCHES]]
+def _most_like(library: Library, wanted: str | Path, closest: Closest) -> list[Photo]:
+    seen = {photo.path: photo for photo in library.photos if photo.scores is not None}
+    best = heapq.nlargest(_PHRASE_MATCHES, closest(list(seen), wanted), key=lambda pair: pair[1])
+    return [seen[path] for path, _ in best]

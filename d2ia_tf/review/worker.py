@@ -6,8 +6,9 @@ import logging
 import threading
 import time
 import uuid
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -62,10 +63,10 @@ class Worker:
         self._learning.set()
         self._woken.set()
 
-    def embed(self, phrase: str) -> np.ndarray:
+    def closest(self, photos: Sequence[Path], wanted: str | Path) -> Iterable[tuple[Path, float]]:
         if self._suggester is None:
             raise InputError(self._error or "The model is still loading; search again in a moment.")
-        return self._suggester.embed(phrase)
+        return self._suggester.closest(photos, wanted)
 
     def _read(self) -> None:
         for photo in itertools.takewhile(lambda _: not self._stopping.is_set(), self._library.photos):

@@ -24,12 +24,13 @@ class Bans:
         tags: Sequence[str],
         ancestors: Sequence[Sequence[int]],
         exclude: Iterable[str] | PathLike | None,
+        quiet: bool = False,
     ) -> None:
         self._tags = tags
         self._by_rejection: dict[str, np.ndarray] = {}
         self.excluded = np.zeros(len(tags), bool)
         if names := _names(exclude):
-            named = _under(tags, names)
+            named = _under(tags, names, quiet)
             self.excluded = named | [named[list(above)].any() for above in ancestors]
 
     def of_photo(self, photo: Path) -> np.ndarray:
@@ -52,9 +53,9 @@ def _names(exclude: Iterable[str] | PathLike | None) -> list[str]:
     return read_words(exclude)[0]
 
 
-def _under(tags: Sequence[str], names: list[str]) -> np.ndarray:
+def _under(tags: Sequence[str], names: list[str], quiet: bool) -> np.ndarray:
     tree = TagSet(upper for tag in tags for upper in lineage(tag))
-    if unknown := [name for name in names if not tree.meant_by(name)]:
+    if not quiet and (unknown := [name for name in names if not tree.meant_by(name)]):
         more = f" and {len(unknown) - 5:,} more" if len(unknown) > 5 else ""
         _log.warning("The model has no such tag to exclude: %s%s", ", ".join(map(repr, unknown[:5])), more)
     branches = TagSet(branch for name in names for branch in tree.meant_by(name))

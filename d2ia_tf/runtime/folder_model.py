@@ -6,21 +6,30 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
+from d2ia_tf.backbones.cache import file_checksum
 from d2ia_tf.errors import InputError
 from d2ia_tf.files import PathLike
 
 STORE = ".d2ia"
 _KEPT = 5
+_NAME = re.compile(r"learned-(\d+)-(\w+)\.keras")
 _log = logging.getLogger(__name__)
 
 
-def current_model(folder: PathLike) -> Path | None:
-    return next(reversed(_models(folder).values()), None)
+def current_model(folder: PathLike, start: PathLike | None = None) -> Path | None:
+    """With a `start`, only a model that was learned on top of that one."""
+    current = next(reversed(_models(folder).values()), None)
+    return current if current and (start is None or _origin(start) == _origin(current)) else None
 
 
-def next_model(folder: PathLike) -> Path:
-    """Where to save a model so that it becomes the current one."""
-    return Path(folder, STORE, f"learned-{max(_models(folder), default=0) + 1}.keras")
+def next_model(folder: PathLike, start: PathLike | None = None) -> Path:
+    """Where to save a model that was learned on top of `start`, so that it becomes the current one."""
+    number = max(_models(folder), default=0) + 1
+    return Path(folder, STORE, f"learned-{number}-{_origin(start) if start else 'words'}.keras")
+
+
+def is_kept_in(folder: PathLike, model: Path) -> bool:
+    return model.resolve().parent == Path(folder, STORE).resolve()
 
 
 def drop_oldest(folder: PathLike) -> None:
@@ -60,6 +69,15 @@ def _is_trusted(model: Path, folder: Path) -> bool:
     return os.access(model, os.R_OK) and model.stat().st_uid in owners
 
 
+def _origin(model: PathLike) -> str:
+    """Names the tagger that a line of learned models began with: by its own name, or by its checksum."""
+    path = current_model(model) or Path(model)
+    if kept := _NAME.fullmatch(path.name):
+        return kept[2]
+    is_file = path.suffix == ".keras" and path.is_file()
+    return file_checksum(path)[:12] if is_file else re.sub(r"\W", "", path.name)
+
+
 def _absolute(path: PathLike) -> Path:
     return Path(os.path.abspath(path))  # noqa: PTH100 (a linked photo belongs to the folder of its link)
 
@@ -70,5 +88,5 @@ def _models(folder: PathLike) -> dict[int, Path]:
         paths = list(Path(folder, STORE).iterdir())
     except OSError:
         return {}
-    matches = ((re.fullmatch(r"learned-(\d+)\.keras", path.name), path) for path in paths)
+    matches = ((_NAME.fullmatch(path.name), path) for path in paths)
     return dict(sorted((int(match[1]), path) for match, path in matches if match))

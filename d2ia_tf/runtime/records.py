@@ -69,8 +69,9 @@ class Request:
 
     @classmethod
     def of(cls, values: Mapping[str, Any]) -> Self:
-        """Takes the `values` that are named after an option, such as a function's arguments or the flags."""
-        return cls(**{field.name: values[field.name] for field in fields(cls) if field.name in values})
+        """Takes the `values` that are named after an option, such as the flags. None means the default."""
+        names = (field.name for field in fields(cls))
+        return cls(**{name: values[name] for name in names if values.get(name) is not None})
 
     @property
     def graph_settings(self) -> tuple[Any, ...]:

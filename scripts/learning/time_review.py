@@ -25,28 +25,31 @@ from d2ia_tf.photos.finding import find_photos
 from d2ia_tf.photos.sidecars import SidecarWriter
 from d2ia_tf.review.library import Library
 from d2ia_tf.review.server import serve, serve_review
-from d2ia_tf.review.suggester import Suggestions
 from scripts.learning.client import Client
 
 LARGE, LEARNED, REVIEWED, PAGE = 50_000, 1000, 100, 60
 
 
 class MadeUp:
-    """Six of 1,500 tags for each photo, the first ones most often, and an embedding of SigLIP 2's width."""
+    """Six of 1,500 tags for each photo, the first ones most often."""
 
     tags = tuple(f"tag {number}" for number in range(1500))
+    can_go_back = False
     _random = np.random.default_rng(0)
 
-    def suggest(self, photos: Sequence[Path]) -> Iterator[Suggestions]:
+    def suggest(self, photos: Sequence[Path]) -> Iterator[dict[str, float]]:
         for draws in self._random.random((len(photos), 6, 2)):
             scores = {self.tags[int(1500 * place**3)]: float(score) for place, score in draws}
-            yield Suggestions(scores, self.embed(""))
+            yield scores
 
     def learn(self, examples: Sequence[Example], progress: Callable[[int, int], None]) -> ValidationReport:
         return ValidationReport(0, [])
 
-    def embed(self, phrase: str) -> np.ndarray:
-        return self._random.standard_normal(768, np.float32) / 28
+    def closest(self, photos: Sequence[Path], wanted: str | Path) -> Iterator[tuple[Path, float]]:
+        return iter(())
+
+    def go_back(self) -> None:
+        pass
 
 
 def timed(name: str, work: Callable[[], Any]) -> Any:
@@ -64,7 +67,7 @@ def time_requests(client: Client, first: int) -> None:
     change = {"photo": ids[0], "tag": "tag 1", "verdict": "accepted"}
     timed("  a decision", lambda: client.post("decisions", changes=[change]))
     timed("  completion", lambda: client.get("completions", text="tag 1"))
-    for view in ("tag", "search", "phrase"):
+    for view in ("tag", "search"):
         timed(f"  the view {view}", partial(client.get, "view", view=view, text="tag 0"))
 
 

@@ -64,7 +64,6 @@ def test_refusals(refused, tmp_path):
     draw_library(tmp_path / "photos")
     (tmp_path / "tags.csv").write_text("image,tags\nelsewhere.jpg,sea\n")
     assert "one folder" in refused("learn", "--out=a.keras")
-    assert "--out" in refused("learn", "photos")
     assert ".keras" in refused("learn", "photos", "--out=model.h5")
     assert "cannot be written" in refused("learn", "photos", "--out=tags.csv/a.keras")
     assert "no such folder" in refused("learn", "nowhere", "--out=a.keras")

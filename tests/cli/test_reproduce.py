@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 
 from d2ia_tf import Tagger, semantic_scores
+from d2ia_tf.research.training.fingerprint import code_digest
 from d2ia_tf.research.training.run import Run
 from tests import processes
 
@@ -142,10 +143,49 @@ def test_tensorboard_serves_the_run(out):
     assert [value for _, _, value in rewards] == pytest.approx([epoch["reward"] for epoch in logged])
 
 
-def test_a_method_from_outside_the_package(tmp_path):
-    example = Path(__file__).parents[2] / "docs" / "examples" / "nearest_mean.py"
-    flags = ["reproduce", "--dataset=demo", "--methods=nearest-mean", "--k=3", "--set=sharpness=8"]
-    subprocess.run([sys.executable, example, *flags, f"--out={tmp_path}"], check=True)
-    results = json.loads((tmp_path / "results.json").read_text())
-    assert results["scores"][0]["f1"] > 40 and results["recipes"]["nearest-mean"]["sharpness"] == 8
-    assert Tagger.load(tmp_path / "nearest-mean/seed0/model.keras").about["method"] == "nearest-mean"
+def scores_in(folder):
+    rows = json.loads(Path(folder, "results.json").read_text())["scores"]
+    return {(row["method"], row["k"]): row["f1"] for row in rows if row["subset"] == "single"}
+
+
+def test_the_report_covers_every_finished_run_and_edited_code_is_not_passed_off_as_new(d2ia):
+    example = (Path(__file__).parents[2] / "docs" / "examples" / "nearest_mean.py").read_text()
+    flags = ["reproduce", "--dataset=demo", "--out=run"]
+
+    def own(code, *more):
+        Path("own.py").write_text(code)
+        command = [sys.executable, "own.py", *flags, "--k=3", *more]
+        return subprocess.run(command, capture_output=True, text=True, check=False)
+
+    assert own(example, "--methods=nearest-mean", "--set=sharpness=8").returncode == 0
+    first = scores_in("run")
+    assert first["nearest-mean", 3] > 40
+    assert Tagger.load("run/nearest-mean/seed0/model.keras").about["method"] == "nearest-mean"
+    # This process does not know the other method, and is given other settings and another size.
+    assert d2ia(*flags, "--methods=dia", "--k=2", "--set=steps=5").status == 0
+    both = scores_in("run")
+    assert both.items() > first.items() and ("dia", 2) in both
+    assert json.loads(Path("run/results.json").read_text())["recipes"]["nearest-mean"]["sharpness"] == 8
+
+    edited = example.replace("* means.T", "* -means.T")
+    refusal = own(edited, "--methods=nearest-mean", "--set=sharpness=8")
+    assert refusal.returncode == 2 and "--redo=nearest-mean" in refusal.stderr and scores_in("run") == both
+    assert own(edited, "--redo=nearest-mean").returncode == 0
+    assert scores_in("run")["nearest-mean", 3] < 20 and scores_in("run")["dia", 2] == both["dia", 2]
+
+
+def test_a_methods_fingerprint_follows_its_helpers_and_not_its_comments():
+    def digest(code):
+        exec(code, scope := {"__name__": "mine"})
+        return code_digest(scope["train"])
+
+    code = (
+        "RATE = 1\nclass Net:\n    def call(self): return RATE + 2\nOTHER = 3\ndef train(run): return Net()"
+    )
+    assert digest(code) == digest("# a comment\n" + code.replace("3", "4"))
+    assert len({digest(code), digest(code.replace("1", "5")), digest(code.replace("+", "-"))}) == 3
+
+
+def test_a_setting_that_only_old_runs_had_is_not_offered(refused):
+    flags = ["--dataset=demo", "--methods=d2ia-plus", "--set=regroups=true"]
+    assert "unknown setting 'regroups'" in refused("reproduce", *flags)

@@ -32,7 +32,7 @@ def evidence():
 
 def truth_of(said):
     examples = [Example(Path(), **said(photo)) for photo in range(PHOTOS)]
-    return Labels.of(examples, TAGS).truth(np.ones(len(TAGS), bool))
+    return Labels.of(examples, TAGS).targets(np.ones(len(TAGS), bool))
 
 
 def scores(evidence, truth, head=APPLIES):
@@ -42,7 +42,10 @@ def scores(evidence, truth, head=APPLIES):
 
 
 def verdicts(evidence, truth, names=("",) * PHOTOS):
-    account = cross_validate(evidence, truth, group_photos(evidence.summaries, names), TAGS.tags)
+    groups = group_photos(evidence.summaries, names)
+    account = cross_validate(
+        evidence, truth, groups, TAGS.tags, lambda logits, banned: (logits[:, 0] > 0) & ~banned
+    )
     return {row.tag: row.verdict for row in account.tags}
 
 

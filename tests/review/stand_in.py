@@ -1,5 +1,6 @@
 """A suggester without a model, and drawn photos for it: what it suggests follows from a photo's colour."""
 
+import contextlib
 import sys
 import threading
 from pathlib import Path
@@ -13,7 +14,6 @@ from d2ia_tf.photos.decoding import open_photo
 from d2ia_tf.photos.sidecars import SidecarWriter
 from d2ia_tf.review.library import Library
 from d2ia_tf.review.server import serve
-from d2ia_tf.review.suggester import Suggestions
 
 COLOURS = {
     "a.png": (230, 20, 20),
@@ -48,7 +48,7 @@ class StandIn:
                 continue
             red = {"dog": round(colour[0], 2), "man": 0.4}
             scores = red if colour[0] > colour[2] else {"sea": 0.9, "woman": 0.5}
-            yield Suggestions(scores | dict.fromkeys(self.tags[5:], 0.3), colour / np.linalg.norm(colour))
+            yield scores | dict.fromkeys(self.tags[5:], 0.3)
 
     def learn(self, examples, progress):
         self.taught = [example for example in examples if example.teaches]
@@ -58,8 +58,11 @@ class StandIn:
         rows = [TagAccount(tag, 1, None, None, "untested") for example in self.taught for tag in example.tags]
         return ValidationReport(len(self.taught), rows)
 
-    def embed(self, phrase):
-        return np.eye(3)[2 if "blue" in phrase else 0]
+    def closest(self, photos, wanted):
+        for photo in photos:
+            with contextlib.suppress(InputError):
+                colour = np.array(open_photo(photo, 8).getpixel((0, 0)))
+                yield photo, colour[2 if "blue" in wanted else 0] / np.linalg.norm(colour)
 
 
 if __name__ == "__main__":

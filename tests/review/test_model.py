@@ -9,7 +9,8 @@ def test_learning_from_decisions_refreshes_the_suggestions(tmp_path, start, tiny
     draw_library(tmp_path, keyworded=False)
     (tmp_path / "broken.jpg").write_bytes(b"no photo")
     words = d2ia_tf.tagger_from_words(["Toys|kite", "cherry"], backbone=tiny_siglip)
-    review = start(tmp_path, lambda: ModelSuggester(words, None))
+    words.save(model := tmp_path / "words.keras")
+    review = start(tmp_path, lambda: ModelSuggester(tmp_path, model, None))
     assert "nothing to learn from" in review.learn()["summary"]
     for number in range(15):
         review.decide(f"{number:02}.jpg", {"Fruit|Cherry": "rejected" if number % 3 else "accepted"})
@@ -26,11 +27,12 @@ def test_a_learned_model_keeps_its_lessons_in_a_new_folder_and_is_not_tested_on_
 ):
     draw_library(tmp_path / "old")
     learned = d2ia_tf.learn(tmp_path / "old", exclude=["Sea"], backbone=tiny_siglip)
-    again = start(tmp_path / "old", lambda: ModelSuggester(learned, None)).learn()
+    learned.save(model := tmp_path / "learned.keras")
+    again = start(tmp_path / "old", lambda: ModelSuggester(tmp_path / "old", model, None)).learn()
     account = learned.about["account"]["tags"]
     assert {row["tag"]: row for row in again["tags"]} == {row["tag"]: row for row in account}
 
     draw_library(tmp_path / "new", keyworded=False)
-    review = start(tmp_path / "new", lambda: ModelSuggester(learned, None))
+    review = start(tmp_path / "new", lambda: ModelSuggester(tmp_path / "new", model, None))
     review.decide("new-2.jpg", {"Wave": "accepted"})
     assert review.learn()["title"] == "Learned" and "Fruit|Lime" in review.tags("new-1.jpg")

@@ -4,21 +4,20 @@ import itertools
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 from d2ia_tf.errors import InputError
+from d2ia_tf.research.methods.planning import make_plans
 from d2ia_tf.research.methods.registry import find_method
+from d2ia_tf.research.training.plan import Plan
 from d2ia_tf.research.training.recipe import Changes
-
-if TYPE_CHECKING:
-    from d2ia_tf.research.training.plan import Plan
 
 MAX_COMBINATIONS = 200
 
 
 @dataclass(frozen=True)
 class Trial:
-    plan: "Plan"
+    plan: Plan
     settings: dict[str, Any]  # the swept ones that reach the plan or its start
 
 
@@ -52,15 +51,13 @@ class Grid:
         """The methods that have a swept setting; all of them if none has, so that planning names the typo."""
 
         def has_one(name: str) -> bool:
-            own = find_method(name).recipe.to_config()
+            own = find_method(name).recipe.settings
             return any(key.removeprefix(f"{name}.") in own for key in self.values)
 
         return list(filter(has_one, names)) or list(names)
 
     def trials(self, names: Sequence[str], changes: Changes) -> list[Trial]:
         """By method. One that no swept setting reaches is tried once, to compare with."""
-        from d2ia_tf.research.methods.planning import make_plans
-
         trials: dict[str, dict[tuple[int, ...], Trial]] = {name: {} for name in names}
         for combination in itertools.product(*map(enumerate, self.values.values())):
             places, values = zip(*combination, strict=True)
@@ -73,7 +70,7 @@ class Grid:
             _check(name, list(its_trials.values()))
         return [trial for its_trials in trials.values() for trial in its_trials.values()]
 
-    def settings_of(self, plan: "Plan", names: Sequence[str]) -> dict[str, Any]:
+    def settings_of(self, plan: Plan, names: Sequence[str]) -> dict[str, Any]:
         """As in `Changes`, a bare name reaches only the chosen methods, which are `names`."""
         settings: dict[str, Any] = {}
         for key, each in itertools.product(self.values, _with_starts(plan)):
@@ -85,7 +82,7 @@ class Grid:
         return settings
 
 
-def _with_starts(plan: "Plan | None") -> Iterator["Plan"]:
+def _with_starts(plan: "Plan | None") -> Iterator[Plan]:
     while plan:
         yield plan
         plan = plan.start

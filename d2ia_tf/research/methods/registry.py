@@ -1,16 +1,18 @@
 """The table of methods."""
 
+import functools
 import importlib
 import re
+import sys
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from d2ia_tf import __version__
+from d2ia_tf.data.dataset import Dataset
 from d2ia_tf.errors import InputError
+from d2ia_tf.research.training.fingerprint import code_digest
+from d2ia_tf.research.training.method import Method
 from d2ia_tf.research.training.recipe import Recipe
-
-if TYPE_CHECKING:
-    from d2ia_tf.data.dataset import Dataset
-    from d2ia_tf.research.training.method import Method
 
 DEFAULT_METHOD = "d2ia-plus"
 # Imported on first use, so that listing and checking names needs no TensorFlow.
@@ -29,7 +31,7 @@ _BUILT_IN = {
     "warp": ("rankers", "A linear ranker under the hinge loss weighted by rank (WARP)."),
     "lsep": ("rankers", "A linear ranker under the log-sum-exp pairwise loss."),
 }
-_registered: dict[str, Callable[[], "Method"]] = {}
+_registered: dict[str, Callable[[], Method]] = {}
 
 
 def register_method(
@@ -41,7 +43,7 @@ def register_method(
     transductive: bool = False,
     takes_init: bool = False,
     plain_top_k: bool = False,
-    suits: Callable[["Dataset"], bool] | None = None,
+    suits: Callable[[Dataset], bool] | None = None,
 ) -> None:
     """Makes `name` a method of `d2ia train` and `d2ia reproduce`.
 
@@ -58,14 +60,14 @@ def register_method(
         raise InputError(f"there is already a method named {name!r}")
     summary = _BUILT_IN[name][1] if name in _BUILT_IN else (train.__doc__ or "").strip().partition("\n")[0]
 
-    def method() -> "Method":
-        from d2ia_tf.research.methods.mlmg.qualities import SolvedQualities
-        from d2ia_tf.research.training.method import Method
-        from d2ia_tf.research.training.outcome import TrainedTagger
-
-        outcome = SolvedQualities if transductive else TrainedTagger
+    @functools.cache
+    def method() -> Method:
+        """Made at first use, when all that `train` names is defined."""
+        # Bytecode differs between Pythons, and a new release's code must still open its predecessor's runs.
+        versions = sys.implementation.cache_tag + (f" d2ia-tf {__version__}" if name in _BUILT_IN else "")
         return Method(
-            name, train, recipe or Recipe(), per_k, outcome, takes_init, plain_top_k, summary, suits
+            *(name, train, recipe or Recipe(), per_k, transductive, takes_init, plain_top_k, summary, suits),
+            code={versions: code_digest(train)},
         )
 
     _registered[name] = method
@@ -75,7 +77,7 @@ def method_names() -> list[str]:
     return list(_BUILT_IN | _registered)
 
 
-def default_methods(dataset: "Dataset") -> list[str]:
+def default_methods(dataset: Dataset) -> list[str]:
     methods = map(find_method, method_names())
     return [method.name for method in methods if method.suits is None or method.suits(dataset)]
 
@@ -85,7 +87,7 @@ def check_method_name(name: str) -> None:
         raise InputError(f"unknown method {name!r}; choose from {', '.join(method_names())}")
 
 
-def find_method(name: str) -> "Method":
+def find_method(name: str) -> Method:
     check_method_name(name)
     if name in _BUILT_IN:
         importlib.import_module(f"{__package__}.{_BUILT_IN[name][0]}.method")

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from d2ia_tf.data.portable_paths import restored_path
 from d2ia_tf.files import PathLike, write_text
 from d2ia_tf.research.reports import documents, findings, plots
 from d2ia_tf.research.reports import score_tables as tables
@@ -15,19 +16,21 @@ from d2ia_tf.runtime.printing.pages import templates_of, thumbnail, whole_page
 
 def write_report(results: Results, folder: PathLike) -> None:
     folder = Path(folder)
+    stored = [sample["photo"] for sample in results.get("samples", ())]
+    photos = [photo and restored_path(photo, folder / "results.json") for photo in stored]
     # All three are made before any is written, so that a fault cannot leave a mix of two runs.
     markdown, latex, html = (
         documents.markdown_tables(results),
         documents.latex_tables(results),
-        _page(results),
+        _page(results, photos),
     )
     write_text(folder / "tables.md", markdown)
     write_text(folder / "tables.tex", latex)
-    with whole_page(folder / "report.html") as page:
+    with whole_page(folder / "report.html", list(filter(None, photos))) as page:
         page.write(html)
 
 
-def _page(results: Results) -> str:
+def _page(results: Results, photos: list[str | None]) -> str:
     intervals = has_intervals(results)
     return (
         templates_of("d2ia_tf.research.reports")
@@ -48,7 +51,7 @@ def _page(results: Results) -> str:
             decision_tables=tables.decision_tables(results),
             label_tables=tables.label_tables(results),
             phases=plots.training_curves(results.get("curves", ())),
-            samples=[(sample, thumbnail(sample["photo"])) for sample in results.get("samples", ())],
+            samples=list(zip(results.get("samples", ()), map(thumbnail, photos), strict=True)),
             recipes=_readable(results.get("recipes", {})),
         )
     )

@@ -6,8 +6,9 @@ import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from tabulate import tabulate
+
 TEXT_WIDTH = 100
-_GAP = "  "
 _ROWS_PER_LATEX_PAGE = 44
 _MARKDOWN_SPECIAL = re.compile(r"[\\`*_\[\]<>|&~$#]")
 _LATEX_ESCAPES = str.maketrans(
@@ -68,57 +69,38 @@ class Table:
 
 
 def as_text(table: Table) -> str:
+    groups = {places[0]: group for group, places in table.groups}
     titles = [column.title for column in table.columns]
-    widths = [max(map(len, cells)) for cells in zip(titles, *table.rows, strict=True)]
-
-    def span(places: range) -> int:
-        return sum(widths[place] + len(_GAP) for place in places) - len(_GAP)
-
-    def line(cells: Sequence[str]) -> str:
-        return _GAP.join([cells[0].ljust(widths[0]), *map(str.rjust, cells[1:], widths[1:])])
-
-    for group, places in table.groups:
-        widths[places[0]] += max(0, len(group) - span(places))
-    lines = [table.title, ""]
-    if table.groups:
-        lines.append(_GAP.join(_text_heading(group, span(places), places) for group, places in table.groups))
-    lines.append(line(titles))
-    width = span(range(len(widths)))
+    headers = (
+        [f"{groups.get(place, '')}\n{title}" for place, title in enumerate(titles)] if groups else titles
+    )
+    rows: list[Sequence[str]] = []
     for section in table.sections:
-        lines.append((f"-- {section.title} " if section.title else "").ljust(width, "-"))
-        lines += map(line, section.rows)
-    if table.notes:
-        lines += ["", *map(wrapped, table.notes)]
-    return "\n".join(text.rstrip() for text in lines)
+        rows += [[f"[{section.title}]"], *section.rows] if section.title else section.rows
+    return "\n\n".join([table.title, _tabulated(headers, rows, "simple"), *map(wrapped, table.notes)])
+
+
+def _tabulated(headers: Sequence[str], rows: Sequence[Sequence[str]], style: str) -> str:
+    alignments = ["left", *["right"] * (len(headers) - 1)]
+    whole = [[*row, *[""] * (len(headers) - len(row))] for row in rows]
+    return tabulate(whole, headers, style, disable_numparse=True, colalign=alignments if rows else None)
 
 
 def wrapped(paragraph: str) -> str:
     return textwrap.fill(paragraph, TEXT_WIDTH, break_on_hyphens=False)
 
 
-def _text_heading(group: str, width: int, places: range) -> str:
-    if group and len(places) > 1 and width >= len(group) + 4:
-        return f" {group} ".center(width, "-")
-    return group.rjust(width)
-
-
 def as_markdown(table: Table) -> str:
-    def line(cells: Sequence[str]) -> str:
-        shown = (f"**{escape_markdown(c)}**" if isinstance(c, Best) else escape_markdown(c) for c in cells)
-        return f"| {' | '.join(shown)} |"
+    def cell(text: str) -> str:
+        return f"**{escape_markdown(text)}**" if isinstance(text, Best) else escape_markdown(text)
 
-    figures = len(table.columns) - 1
-    lines = [
-        f"### {escape_markdown(table.title)}",
-        "",
-        line([f"{column.group} {column.title}".strip() for column in table.columns]),
-        "|:--|" + "--:|" * figures,
-    ]
+    headers = [cell(f"{column.group} {column.title}") for column in table.columns]
+    rows: list[Sequence[str]] = []
     for section in table.sections:
-        if section.title:
-            lines.append(f"| *{escape_markdown(section.title)}* |" + " |" * figures)
-        lines += map(line, section.rows)
-    return "\n\n".join(["\n".join(lines), *map(escape_markdown, table.notes)])
+        rows += [[f"*{cell(section.title)}*"]] if section.title else []
+        rows += [list(map(cell, row)) for row in section.rows]
+    parts = [f"### {cell(table.title)}", _tabulated(headers, rows, "pipe"), *map(cell, table.notes)]
+    return "\n\n".join(parts)
 
 
 def escape_markdown(text: str) -> str:

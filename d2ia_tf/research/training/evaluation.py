@@ -16,7 +16,6 @@ from d2ia_tf.research.training.inputs import inputs_for
 from d2ia_tf.runtime.records import Request
 from d2ia_tf.semantics import metrics
 from d2ia_tf.semantics.label_metrics import label_scores, per_tag_scores
-from d2ia_tf.semantics.people import Crowd
 
 ENSEMBLE = 5
 PAPER_SIZES = (3, 5)
@@ -124,7 +123,7 @@ def measure(dataset: Dataset, rows: np.ndarray, subsets: np.ndarray) -> PerImage
         values["f1_without_ancestors"] = 100 * metrics.semantic_scores(vocabulary, specific, truth).f1
         values["diversity"] = metrics.jaccard_diversity(subsets)
     if dataset.people is not None:
-        crowd = Crowd(dataset.people)
+        crowd = dataset.crowd
         name, score = ("coverage", crowd.coverage) if subsets.shape[1] > 1 else ("agreement", crowd.agreement)
         values[name] = 100 * score(rows, vocabulary.decode(union))
     return values
@@ -178,7 +177,7 @@ def describe(dataset: Dataset, split: str, seeds: list[int]) -> dict[str, Any]:
 def _peoples_own(dataset: Dataset, rows: np.ndarray) -> dict[str, Any]:
     if dataset.people is None:
         return {}
-    crowd = Crowd(dataset.people)
+    crowd = dataset.crowd
     agreement = crowd.own_agreement(rows)
     return {"people": {"agreement": agreement and 100 * agreement, "union_size": crowd.own_union_size(rows)}}
 

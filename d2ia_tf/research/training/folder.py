@@ -12,6 +12,7 @@ from d2ia_tf.errors import InputError, NewerFormatError, check_format, reading
 from d2ia_tf.files import write_text
 
 FORMAT = 1
+PREDICTIONS = "predictions-k{}.npz"
 _OUTPUTS = ("model.keras", "state", "history.json", "results.json", "report.html", "tables.md", "tables.tex")
 
 
@@ -46,8 +47,21 @@ def stored_identity(folder: Path) -> dict[str, Any]:
 
 
 def check_same(folder: Path, found: Mapping[str, Any], wanted: Mapping[str, Any]) -> None:
+    if has_other_code(found, wanted):
+        raise InputError(
+            f"{folder}: was trained by other code, since {wanted['method']} or its start has been edited; "
+            f"train it again with `d2ia reproduce --redo={wanted['method']}`, or choose another --out"
+        )
     if difference := next(_differences(found, json.loads(json.dumps(wanted))), None):
         raise InputError(f"{folder}: holds another run ({difference}); choose another --out")
+
+
+def has_other_code(found: Mapping[str, Any], wanted: Mapping[str, Any]) -> bool:
+    if found.get("method") != wanted.get("method"):
+        return False
+    starts = found.get("start"), wanted.get("start")
+    is_edited = any(_differences(found.get("code", {}), wanted.get("code", {})))
+    return is_edited or (all(starts) and has_other_code(found["start"], wanted["start"]))
 
 
 def check_folder(folder: Path, identity: Mapping[str, Any]) -> None:

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Any
 
 from d2ia_tf.data.dataset import Dataset
-from d2ia_tf.research.training.outcome import Outcome
 from d2ia_tf.research.training.recipe import Recipe
 
 
@@ -15,8 +14,9 @@ class Method:
     train: Callable[[Any], Any]
     recipe: Recipe
     per_k: bool
-    outcome: type[Outcome]
+    transductive: bool
     takes_init: bool
     plain_top_k: bool
     summary: str
     suits: Callable[[Dataset], bool] | None
+    code: dict[str, str]  # the digest of its code, under the name of the versions in which digests compare

@@ -19,6 +19,7 @@ from d2ia_tf.models.tagger import Tagger
 from d2ia_tf.research.training.devices import Devices
 from d2ia_tf.research.training.evaluation import check_fit
 from d2ia_tf.research.training.folder import (
+    PREDICTIONS,
     check_folder,
     check_same,
     claimed,
@@ -29,6 +30,7 @@ from d2ia_tf.research.training.folder import (
 )
 from d2ia_tf.research.training.method import Method
 from d2ia_tf.research.training.outcome import Outcome, TrainedTagger
+from d2ia_tf.research.training.qualities import SolvedQualities
 from d2ia_tf.research.training.recipe import Recipe
 from d2ia_tf.research.training.run import Run
 
@@ -44,6 +46,10 @@ class Plan:
     start: "Plan | None" = None
     init: Path | None = None
 
+    @property
+    def outcome(self) -> type[Outcome]:
+        return SolvedQualities if self.method.transductive else TrainedTagger
+
     def identity(self, dataset: Dataset, k: int, seed: int) -> dict[str, Any]:
         """All that the trained weights depend on."""
         return {
@@ -52,6 +58,7 @@ class Plan:
             "k": k if self.method.per_k else None,
             "seed": seed,
             "recipe": self.recipe.to_config(),
+            "code": self.method.code,
             "init": self.init and hashlib.sha256(self.init.read_bytes()).hexdigest(),
             "start": self.start and self.start.identity(dataset, k, seed),
         }
@@ -112,7 +119,7 @@ def train(
         run.init = Tagger.load(plan.init)
         check_fit(run.init, dataset)
     with claimed(folder, plan.identity(dataset, k, seed), devices.is_chief):
-        if finished := _load(plan, run):
+        if finished := load_finished(plan, run):
             _log.info("%s is finished already.", folder)
             return finished
         if plan.start and train_start:
@@ -139,11 +146,13 @@ def _train(plan: Plan, run: Run) -> Trained:
             result = plan.method.train(run)
     finally:
         run.board.close()
-    outcome = plan.method.outcome.of(run, result)
+    outcome = plan.outcome.of(run, result)
     variants = {name: TrainedTagger.of(run, variant) for name, variant in run.variants.items()}
     history: dict[str, Any] = {"curves": run.curves, "chosen": run.chosen, "variants": list(variants)}
     history["seconds_since_last_start"] = round(time.monotonic() - started, 1)
     if run.devices.is_chief:
+        for outdated in run.folder.glob(PREDICTIONS.format("*")):
+            outdated.unlink()
         for name, variant in variants.items():
             variant.save(_variant_path(run.folder, name))
         outcome.save(run.folder / outcome.file_name)
@@ -151,8 +160,8 @@ def _train(plan: Plan, run: Run) -> Trained:
     return Trained(outcome, variants, history, run.recipe)
 
 
-def _load(plan: Plan, run: Run) -> Trained | None:
-    kind, folder = plan.method.outcome, run.folder
+def load_finished(plan: Plan, run: Run) -> Trained | None:
+    kind, folder = plan.outcome, run.folder
     if not (folder / "history.json").exists():
         return None
     with replaceable():

@@ -4,7 +4,7 @@ import dataclasses
 import difflib
 import json
 import math
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
@@ -25,6 +25,11 @@ def setting(
     return field(default=default, metadata={"allowed": allowed, "earlier": earlier})
 
 
+def retired(default: Any, *, earlier: Any) -> Any:
+    """A field that users cannot set. A stored run goes on with the value that it began with."""
+    return field(default=default, metadata={"earlier": earlier, "retired": True})
+
+
 @dataclass(frozen=True)
 class Recipe:
     """A method's settings. A field is a bool, int, float, str or a tuple of those, going by its default."""
@@ -40,13 +45,19 @@ class Recipe:
     def to_config(self) -> dict[str, Any]:
         return json.loads(json.dumps(dataclasses.asdict(self)))
 
-    def earlier_values(self, stored: Collection[str]) -> dict[str, Any]:
-        """The fields that a `stored` recipe lacks, as its run had them."""
-        return {
+    @property
+    def settings(self) -> list[str]:
+        """The names of the fields that users can set."""
+        return [each.name for each in dataclasses.fields(self) if not each.metadata.get("retired")]
+
+    def earlier_values(self, stored: Mapping[str, Any]) -> dict[str, Any]:
+        """The fields that a `stored` recipe lacks or that are retired, as its run had them."""
+        lacking = {
             each.name: each.default if each.metadata.get("earlier") is None else each.metadata["earlier"]
             for each in dataclasses.fields(self)
             if each.name not in stored and each.default is not dataclasses.MISSING
         }
+        return lacking | {name: stored[name] for name in (stored.keys() & vars(self)) - set(self.settings)}
 
 
 @dataclass(frozen=True)
@@ -87,16 +98,16 @@ class Changes:
     def apply(self, method: str, recipe: AnyRecipe, chosen: bool = True) -> AnyRecipe:
         """A method that only serves as another's start is not `chosen`, and takes only what names it."""
         changed = {}
-        for declared in dataclasses.fields(recipe):
-            general = [declared.name] if chosen or declared.name == "hold_out" else []
-            for key in (*general, f"{method}.{declared.name}"):
+        for name in recipe.settings:
+            general = [name] if chosen or name == "hold_out" else []
+            for key in (*general, f"{method}.{name}"):
                 if key in self.values:
-                    changed[declared.name] = _converted(key, self.values[key], getattr(recipe, declared.name))
+                    changed[name] = _converted(key, self.values[key], getattr(recipe, name))
         return dataclasses.replace(recipe, **changed)
 
     def check_used(self, chosen: Mapping[str, Recipe], others: Mapping[str, Recipe]) -> None:
-        plain = sorted({name for recipe in chosen.values() for name in recipe.to_config()})
-        named = [f"{m}.{name}" for m, recipe in {**others, **chosen}.items() for name in recipe.to_config()]
+        plain = sorted({name for recipe in chosen.values() for name in recipe.settings})
+        named = [f"{m}.{name}" for m, recipe in {**others, **chosen}.items() for name in recipe.settings]
         for key in self.values:
             if key not in plain + named:
                 close = difflib.get_close_matches(key, plain + named, n=1)

@@ -34,13 +34,15 @@ def test_the_solution_is_a_general_solvers_and_keeps_parents_above_children(a, b
     rules = [optimize.LinearConstraint(np.kron(np.eye(IMAGES), unit[p] - unit[c]), 0) for c, p in edges]
     best = optimize.minimize(
         lambda z: (z @ form @ z - 2 * targets @ z, 2 * (form @ z - targets)),
-        np.zeros(IMAGES * TAGS),
-        method="SLSQP",
+        np.full(IMAGES * TAGS, 0.5),
+        method="trust-constr",
         jac=True,
+        hess=lambda _: 2 * form,
         bounds=optimize.Bounds(0, 1),
         constraints=rules,
-        options={"ftol": 1e-12, "maxiter": 500},
+        options={"gtol": 1e-9, "xtol": 1e-12, "barrier_tol": 1e-10, "sparse_jacobian": False},
     )
+    assert best.success and best.optimality < 1e-6 and best.constr_violation < 1e-8
     z = solve_mlmg(problem, iterations=5000)
     assert problem.objective(z) == pytest.approx(best.fun, rel=1e-4)
     # The tagged images' term swamps the objective, so the scores themselves are the real test.

@@ -28,18 +28,19 @@ def test_text_aligns_figures_under_their_headings():
     assert as_text(TABLE).splitlines() == [
         "Scores",
         "",
-        "           A long heading",
-        "Method            P     R    F1",
-        "-- 3 tags ---------------------",
-        "dia             1.0  22.0   3.0",
-        "d2ia-plus      10.0   2.0  30.0",
+        "             A long heading",
+        "Method                    P     R    F1",
+        "---------  ----------------  ----  ----",
+        "[3 tags]",
+        "dia                     1.0  22.0   3.0",
+        "d2ia-plus              10.0   2.0  30.0",
         "",
         "A note.",
     ]
 
 
 def test_the_best_figure_is_bold():
-    assert "| d2ia-plus | 10.0 | 2.0 | **30.0** |" in as_markdown(TABLE)
+    assert "| d2ia-plus | 10.0 | 2.0 | **30.0** |" in " ".join(as_markdown(TABLE).split())
     assert r"d2ia-plus & 10.0 & 2.0 & \textbf{30.0} \\" in as_latex(TABLE)
 
 

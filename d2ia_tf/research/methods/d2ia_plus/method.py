@@ -14,7 +14,7 @@ from d2ia_tf.research.methods.d2ia_plus.path_scorer import PathScorer, PathTarge
 from d2ia_tf.research.methods.registry import register_method
 from d2ia_tf.research.training.evaluation import predict
 from d2ia_tf.research.training.fitting import EarlyStopping
-from d2ia_tf.research.training.recipe import Recipe, setting
+from d2ia_tf.research.training.recipe import Recipe, retired, setting
 from d2ia_tf.research.training.run import Run
 from d2ia_tf.semantics.metrics import union_of
 
@@ -37,7 +37,7 @@ class PlusRecipe(Recipe):
     epochs: int = setting(100, low=1)  # at most
     patience: int = setting(4, low=1)
     diversity: float = setting(0.3, high=1)
-    regroups: bool = setting(False, earlier=True)  # later subsets may repeat earlier ones' tags, and add none
+    regroups: bool = retired(False, earlier=True)  # later subsets may repeat earlier ones' tags, and add none
 
 
 def train_plus(run: Run) -> Tagger:

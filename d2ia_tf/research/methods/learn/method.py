@@ -10,9 +10,9 @@ from d2ia_tf.backbones.feature_source import FeatureSource
 from d2ia_tf.data.dataset import Dataset
 from d2ia_tf.errors import InputError
 from d2ia_tf.learning.labels import Labels
-from d2ia_tf.learning.learning import gather, study
 from d2ia_tf.learning.prior import Prior
 from d2ia_tf.learning.report import LEFT_OUT
+from d2ia_tf.learning.training import gather, train
 from d2ia_tf.models.tagger import Tagger
 from d2ia_tf.research.methods.registry import register_method
 from d2ia_tf.research.training.inputs import inputs_for
@@ -20,6 +20,7 @@ from d2ia_tf.research.training.recipe import Recipe
 from d2ia_tf.research.training.run import Run
 
 _ROWS_PER_READ = 64  # a photo's regions are a quarter of a megabyte
+_NEVER = -30.0  # a logit
 
 
 @dataclass(frozen=True)
@@ -43,9 +44,10 @@ def train_learn(run: Run) -> Tagger:
     evidence = gather(start, itertools.chain.from_iterable(map(inputs.read, blocks)))
     shared = np.bincount(dataset.groups) > 1
     groups = [str(group) if shared[group] else "" for group in dataset.groups[rows]]
-    lesson = study(start, evidence, Labels.of_keywords(dataset.vocabulary, dataset.labels[rows]), groups)
-    run.chosen["left_out"] = lesson.account.named(LEFT_OUT)
-    return run.tagger(*lesson.parts(np.ones_like(lesson.kept)), feature_source=source)
+    result = train(start, evidence, Labels.of_keywords(dataset.vocabulary, dataset.labels[rows]), groups)
+    result.weights.slope[:, ~result.kept], result.weights.bias[:, ~result.kept] = 0, _NEVER
+    run.chosen["left_out"] = result.report.named(LEFT_OUT)
+    return run.tagger(*result.parts(start), feature_source=source)
 
 
 def _own_regions(dataset: Dataset) -> FeatureSource | None:

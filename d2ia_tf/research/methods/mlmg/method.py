@@ -8,9 +8,9 @@ import numpy as np
 from scipy import sparse
 
 from d2ia_tf.research.methods.mlmg.graphs import image_graph, normalised_laplacian, tag_graph
-from d2ia_tf.research.methods.mlmg.qualities import SolvedQualities
 from d2ia_tf.research.methods.mlmg.solver import MlmgProblem, check_size, solve_mlmg
 from d2ia_tf.research.methods.registry import register_method
+from d2ia_tf.research.training.qualities import SolvedQualities
 from d2ia_tf.research.training.recipe import SamplingRecipe, setting
 from d2ia_tf.research.training.run import Run
 from d2ia_tf.research.training.tuning import choose_settings
