@@ -11,6 +11,8 @@ from hypothesis import settings
 from PIL import Image
 from playwright.sync_api import sync_playwright
 
+from d2ia_tf import Vocabulary
+
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=30)
 settings.load_profile("seeded")
@@ -190,3 +192,35 @@ def pytest_runtest_makereport():
         report.outcome = "failed"
         report.longrepr = f"skipped while D2IA_NO_SKIPS is set: {report.longrepr}"
     return report
+
+
+@pytest.fixture(scope="session")
+def vocabulary():
+    tags = [
+        "animal",
+        "cat",
+        "tiger",
+        "sky",
+        "café",
+        "Places|USA",
+        "Places|USA|New York",
+        "Places|Peru",
+        "=1+1",
+    ]
+    parents = [("cat", "animal"), ("tiger", "cat"), ("Places|USA|New York", "Places|USA")]
+    return Vocabulary.from_hierarchy(tags, parents)
+
+
+@pytest.fixture(scope="session")
+def photo_tagger(tiny_siglip, vocabulary):
+    """Random scores of the tiny backbone's regions, and a selector that draws nothing."""
+    from d2ia_tf import Tagger
+    from d2ia_tf.backbones.feature_source import FeatureSource
+    from d2ia_tf.models.scorer import linear_scorer
+    from d2ia_tf.models.word_selector import WordSubsets
+
+    source = FeatureSource.of_regions(tiny_siglip)
+    width = source.regions * source.embedding_width
+    kernel = np.random.default_rng(0).normal(0, 0.15, (width, len(vocabulary)))
+    scorer = linear_scorer(kernel, np.zeros(len(vocabulary)), "sigmoid")
+    return Tagger(scorer, WordSubsets(vocabulary, floor=0.01), width, feature_source=source)

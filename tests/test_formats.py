@@ -1,10 +1,13 @@
 """What a release stored must keep opening. Add a folder for a new format; never rewrite an old one."""
 
 import json
+import os
 import shutil
+import sqlite3
 import subprocess
 import sys
 import zipfile
+from contextlib import closing
 from pathlib import Path
 
 import h5py
@@ -12,6 +15,10 @@ import numpy as np
 import pytest
 
 from d2ia_tf import Dataset, Tagger
+from d2ia_tf.backbones.feature_source import FeatureSource
+from d2ia_tf.backbones.pretrained import DEFAULT_BACKBONE
+from d2ia_tf.backbones.siglip.backbone import SigLip
+from d2ia_tf.backbones.tower import Tower
 
 FORMAT_1 = Path(__file__).parent / "fixtures" / "format-1"
 FORMAT_2 = FORMAT_1.with_name("format-2")
@@ -92,3 +99,48 @@ def test_a_tagger_from_words_of_format_2_keeps_its_outputs(name):
     for record, then in zip(records, expected["records"], strict=True):
         assert record["subsets"] == then["subsets"]
         assert record["scores"] == pytest.approx(then["scores"], rel=1e-3)
+
+
+def test_a_finished_run_of_format_2_stays_in_the_report_with_its_scores(d2ia):
+    shutil.copytree(FORMAT_2 / "finished-run", "run")
+    then = json.loads(Path("run/results.json").read_text())["scores"]
+    flags = [f"--dataset={FORMAT_1 / 'synthetic.h5'}", "--k=2", "--out=run"]
+    assert d2ia("reproduce", *flags, "--methods=dia", "--set=steps=2").status == 0
+    now = json.loads(Path("run/results.json").read_text())["scores"]
+    assert [row["f1"] for row in now if row["method"] == "d2ia-plus"] == pytest.approx(
+        [r["f1"] for r in then]
+    )
+    again = d2ia("reproduce", *flags, "--methods=d2ia-plus", "--set=hidden_units=4", "--set=epochs=2")
+    assert again.status == 0 and "is finished already" in again.err
+
+
+def test_a_cache_of_format_1_spares_the_backbone(d2ia, downloaded, monkeypatch):
+    """That format knew a photo by its path and times, so the fixture's row is pointed at the copy."""
+    downloaded(DEFAULT_BACKBONE)
+    shutil.copytree(FORMAT_1 / "cache", "old")
+    Path("tags.csv").write_text("image,tags\nphoto.png,a\n")
+    status = (photo := Path("old/photo.png").resolve()).stat()
+    with closing(sqlite3.connect(next(Path("old").glob("*.sqlite")))) as database, database:
+        stamp = f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+        database.execute("UPDATE features SET photo = ?, stamp = ?", (os.fsencode(photo), stamp))
+    flags = ["prepare", "--images=old", "--tags=tags.csv", "--width=0", f"--backbone={DEFAULT_BACKBONE}"]
+    assert d2ia(*flags, "--cache=new", "--out=fresh.h5").status == 0
+    monkeypatch.delattr(Tower, "__call__")
+    assert d2ia(*flags, "--cache=old", "--out=cached.h5").status == 0
+    np.testing.assert_allclose(
+        *(Dataset.load(f"{name}.h5").features for name in ("fresh", "cached")), atol=1e-3
+    )
+
+
+def test_a_cache_of_format_2_spares_both_towers(tiny_siglip, tmp_path, monkeypatch):
+    def embeddings():
+        source = FeatureSource.of_regions(tiny_siglip)
+        return next(source.features([FORMAT_1 / "cache" / "photo.png"]))[1], source.embed_texts(["kite"])
+
+    fresh = embeddings()
+    shutil.copytree(FORMAT_2 / "cache", tmp_path / "features")
+    monkeypatch.setenv("D2IA_CACHE", str(tmp_path))
+    monkeypatch.delattr(Tower, "__call__")
+    monkeypatch.setattr(SigLip, "embed_texts", None)
+    for cached, expected in zip(embeddings(), fresh, strict=True):
+        np.testing.assert_allclose(cached, expected, atol=0.02)

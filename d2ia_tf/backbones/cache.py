@@ -71,6 +71,7 @@ class Cache:
         self.photos = Table(database, "photos")
         self.texts = Table(database, "texts")
         self.wholes = Table(database, "wholes")
+        self.format_1: Path | None = None  # the same backbone's file of that format, if there is one
 
 
 @contextmanager
@@ -87,6 +88,8 @@ def open_cache(name: str, folder: Path | None = None) -> Iterator[Cache]:
                 raise InputError(f"{folder}: cannot hold the feature cache ({error})") from error
             _log.warning(_NOT_CACHED, path, error)
             cache = Cache(database := _Database(""))  # a temporary file
+        if os.path.isfile(earlier := path.with_name(f"{name}-v1.sqlite")):  # noqa: PTH113 (never raises)
+            cache.format_1 = earlier
         with closing(database):
             yield cache
     except sqlite3.Error as error:

@@ -19,6 +19,7 @@ from d2ia_tf.backbones.cache import Cache, file_stamp, pack_regions, unpack_regi
 from d2ia_tf.backbones.hardware import core_count, has_gpu_driver
 from d2ia_tf.backbones.tower import GPU_BATCH, Tower
 from d2ia_tf.errors import InputError, reading
+from d2ia_tf.migrations import format_1_features
 from d2ia_tf.photos.orientation import sidecar_orientation
 
 Photo = TypeVar("Photo", bound=Path | bytes)  # a file, or the content of one
@@ -109,6 +110,8 @@ def _decoded(
             return _Job(photo, result=error)
         if digest := cache.digests.get(job.stamp):
             job.result = cached(digest)
+        if not job.result and cache.format_1 and isinstance(photo, Path) and not sidecar_orientation(photo):
+            job.result = format_1_features(cache.format_1, photo)
         if not job.result:
             job.decoding = pool.submit(_decode, backbone, job)
         return job

@@ -58,7 +58,7 @@ class Prior:
             prior = replace(prior, settings={name: getattr(selector, name) for name in names})
         if unlearned and isinstance(scorer, LearnedScorer):
             first = scorer.starts[0]  # The others are the person's words, which `with_own_tags` adds again.
-            return replace(prior, scorers=[first], columns=scorer.columns).only(
+            return replace(prior, scorers=[first], columns=scorer.columns.tolist()).only(
                 scorer.columns < first.tag_count
             )
         return prior

@@ -78,7 +78,7 @@ def _open_raw(file: IO[bytes], name: object, shortest_side: int) -> tuple[Image.
 
     file.seek(0)
     try:
-        raw = rawpy.imread(file)
+        raw = rawpy.imread(file)  # type: ignore[arg-type]
     except (rawpy.LibRawFileUnsupportedError, rawpy.LibRawIOError):
         return None
     with raw:
@@ -87,7 +87,7 @@ def _open_raw(file: IO[bytes], name: object, shortest_side: int) -> tuple[Image.
         with contextlib.suppress(rawpy.LibRawNoThumbnailError, rawpy.LibRawUnsupportedThumbnailError):
             thumb = raw.extract_thumb()
             if thumb.format == rawpy.ThumbFormat.JPEG:
-                preview = open_stream(io.BytesIO(thumb.data), name)
+                preview = open_stream(io.BytesIO(bytes(thumb.data)), name)
                 if preview and min(preview.size) >= shortest_side:
                     return _decode(preview, shortest_side, orientation), orientation
         half_size = min(raw.sizes.width, raw.sizes.height) >= 2 * shortest_side

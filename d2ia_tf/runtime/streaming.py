@@ -49,7 +49,8 @@ def stream_records(
 
     Bad arguments raise at the call, except inside an iterator: that is read only as the records are.
     """
-    spec, given = model.spec, [images] if isinstance(images, _PHOTO_TYPES) else images
+    spec = model.spec
+    given: Any = [images] if isinstance(images, _PHOTO_TYPES) else images
     bans, on_error = Bans(spec.tags, spec.ancestors, request.exclude), on_error or raise_error
     if not isinstance(given, Sized):
         return _records(model, _lazy_rows(model, iter(given), bans, request, on_error), request)

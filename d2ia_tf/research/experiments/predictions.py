@@ -1,4 +1,4 @@
-"""What a finished run predicted. It is kept with the run, so a report needs neither its model nor its code."""
+"""What a finished run predicted. It is kept with the run, so a report needs no model or code."""
 
 import json
 from collections.abc import Sequence

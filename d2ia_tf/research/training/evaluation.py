@@ -18,7 +18,7 @@ from d2ia_tf.semantics import metrics
 from d2ia_tf.semantics.label_metrics import label_scores, per_tag_scores
 
 ENSEMBLE = 5
-PAPER_SIZES = (3, 5)
+PAPER_SIZES: tuple[int, ...] = (3, 5)
 _BATCH = 256
 PerImage = dict[str, np.ndarray]
 

@@ -1,0 +1,40 @@
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from d2ia_tf.backbones import conversion, openvino_engine
+from d2ia_tf.backbones.feature_source import FeatureSource
+from d2ia_tf.errors import InputError
+
+
+def test_the_graph_for_a_gpu_is_close_to_float32(tiny_siglip):
+    """Half precision under XLA, here on the CPU."""
+    backbone = FeatureSource.of_regions(tiny_siglip).load_backbone()
+    pixels = np.random.default_rng(0).integers(0, 256, (2, 56, 56, 3), np.uint8)
+    exact, half = (
+        conversion.trace_tower(backbone, 2, is_half, xla=is_half)(pixels)["embeddings"].numpy()
+        for is_half in (False, True)
+    )
+    assert (exact * half).sum(axis=2).min() > 0.99 and not np.array_equal(exact, half)
+
+
+def test_float32_never_takes_cached_half_embeddings(tiny_siglip, photos, tmp_path, monkeypatch):
+    def row(precision, cache):
+        monkeypatch.setenv("D2IA_CACHE", str(tmp_path / cache))
+        return next(FeatureSource.of_regions(tiny_siglip).features(photos[:1], precision=precision))[1]
+
+    if not openvino_engine.has_bfloat16():
+        with pytest.raises(InputError, match="half precision needs"):
+            row("half", "both")
+        return
+    half = row("half", "both")
+    np.testing.assert_array_equal(row("float32", "both"), exact := row("float32", "alone"))
+    assert not np.array_equal(half, exact) and half[:32] @ exact[:32] > 0.99
+
+
+def test_the_engine_loads_no_telemetry():
+    code = "from d2ia_tf.backbones import openvino_engine as engine; import sys; engine.has_bfloat16()\n"
+    code += "assert not [name for name in sys.modules if 'telemetry' in name]"
+    subprocess.run([sys.executable, "-c", code], check=True)
