@@ -224,3 +224,9 @@ def photo_tagger(tiny_siglip, vocabulary):
     kernel = np.random.default_rng(0).normal(0, 0.15, (width, len(vocabulary)))
     scorer = linear_scorer(kernel, np.zeros(len(vocabulary)), "sigmoid")
     return Tagger(scorer, WordSubsets(vocabulary, floor=0.01), width, feature_source=source)
+
+
+@pytest.fixture
+def no_people(monkeypatch):
+    """A backbone with random weights sees people at random, and `learn` would take keywords for names."""
+    monkeypatch.setattr("d2ia_tf.learning.people._PERSON_SEEN", np.inf)

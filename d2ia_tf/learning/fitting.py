@@ -105,14 +105,7 @@ def _fit_applies(
     # An infinite term makes the target 1 or 0, whatever the logit.
     odds = np.select([true, missing], [np.inf, np.log1p(-rate)], -np.inf).astype(np.float32)
     dual = _solve(inputs, starts, odds, known, variance)
-
-    # Keywords must not lower a tag on photos like its examples. So take how far they move each example,
-    # apart from its own pull, and raise the tag by any mean fall.
-    of_keywords = dual * ~rejected
-    own_pull = (np.square(inputs).sum(axis=1, keepdims=True) + variance) * of_keywords
-    moves = inputs @ (inputs.T @ of_keywords) + variance * of_keywords.sum(axis=0) - own_pull
-    fall = np.maximum(-(true * moves).sum(axis=0) / np.maximum(examples, 1), 0)
-    return inputs.T @ dual, variance * dual.sum(axis=0) + fall
+    return inputs.T @ dual, variance * dual.sum(axis=0)
 
 
 def _offset_variance(true: np.ndarray, known: np.ndarray) -> np.ndarray:

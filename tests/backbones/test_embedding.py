@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from d2ia_tf.backbones import cache, embedding
+from d2ia_tf.backbones import cache, embedding, hardware
 from d2ia_tf.backbones.backbone import Backbone
 from d2ia_tf.backbones.cache import open_cache
 from d2ia_tf.backbones.feature_source import FeatureSource
@@ -149,8 +149,9 @@ def test_a_start_waits_for_another_that_sets_up_the_same_file(tmp_path):
 def test_a_cpu_never_takes_the_embeddings_of_a_gpu(rows, photos, computed, monkeypatch):
     rows(photos[:1])
     with monkeypatch.context() as patch:
-        patch.setattr(Tower, "on_gpu", True)
-        patch.setattr(embedding, "has_gpu_driver", lambda: True)
+        patch.setattr(Tower, "_on_gpu", True)
+        patch.setattr(Tower, "_is_half", False)
+        patch.setattr(hardware, "has_gpu_driver", lambda: True)
         rows(photos[:3])
         rows(photos[:3])
     rows(photos[:3])

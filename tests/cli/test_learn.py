@@ -6,6 +6,8 @@ import d2ia_tf
 from d2ia_tf.photos.sidecars import SidecarWriter
 from tests.drawn_library import COLOURS, draw_library
 
+pytestmark = pytest.mark.usefixtures("no_people")
+
 
 def verdicts(tagger):
     return {row["tag"]: row["verdict"] for row in tagger.about["account"]["tags"]}

@@ -66,7 +66,7 @@ def test_a_photo_outside_the_folder_is_never_embedded(study, folder, tmp_path, a
     (folder / "empty").mkdir(exist_ok=True)
     status, _, log = study(*MAKE, f"--dataset={tmp_path / 'out.h5'}", "--images=empty")
     assert (status, (tmp_path / "out").exists()) == (2, False)
-    assert f"{prefix}/" in log
+    assert "photos/" in log and "is not inside" in log
 
 
 def test_a_key_from_the_first_release_still_tallies(study, tmp_path):

@@ -72,7 +72,7 @@ def test_a_sweep_shares_its_start_survives_a_divergence_and_takes_more_values(d2
     assert (results["split"], start["settings"], worse["settings"]) == ("validation", {}, {"noise": 5})
     assert start["mean_f1"] == plain["mean_f1"] > worse["mean_f1"] + 10
     assert worse["versus_best"]["difference"] == pytest.approx(worse["mean_f1"] - plain["mean_f1"])
-    assert f"| {worse['mean_f1']:.1f} | \\*-" in (out / "sweep.md").read_text()
+    assert f"| {worse['mean_f1']:.1f} | \\*-" in " ".join((out / "sweep.md").read_text().split())
 
     events = EventAccumulator(str(out / "hparams/noisy/noise=5.0")).Reload()
     content = events.PluginTagToContent("hparams")[metadata.SESSION_START_INFO_TAG]

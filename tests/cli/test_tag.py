@@ -37,7 +37,8 @@ def test_the_corel5k_tagger_tags_a_folder_and_skips_a_broken_photo(d2ia, downloa
     downloaded(DEFAULT_BACKBONE)
     shutil.copytree(PHOTOS, "photos")
     Path("photos/cut.JPG").write_bytes((PHOTOS / "cat.jpg").read_bytes()[:2000])
-    result = d2ia("tag", "photos", "--model=corel5k", "--format=jsonl", "--html=gallery.html", "--xmp")
+    outputs = ["--format=jsonl", "--html=gallery.html", "--xmp", "--min-score=0"]
+    result = d2ia("tag", "photos", "--model=corel5k", *outputs)
     cat, pavilion = records(result)
     assert result.status == 1 and "Skipped photos/cut.JPG" in result.err
     assert "sky" in pavilion["subsets"][0] and "sky" not in cat["ensemble"] and len(cat["subsets"]) == 3

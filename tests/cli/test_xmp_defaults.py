@@ -7,7 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from d2ia_tf import read_decisions, read_keywords
+from d2ia_tf.photos.decisions import read_decisions
+from d2ia_tf.photos.keywords import read_keywords
 from tests.plain_xmp import bag, packet
 
 

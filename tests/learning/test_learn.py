@@ -87,7 +87,7 @@ def test_keywords_teach_their_tags_and_leave_an_unused_word_its_score(evidence):
     assert applies[IS_CAT, CAT].mean() > 0.8 and applies[~IS_CAT, CAT].mean() < 0.1
     assert applies[:, KITE] == pytest.approx(expit(evidence.starts[:, APPLIES, KITE].astype(float)))
     assert given[IS_CAT, ANIMAL].mean() < 0.2 and given[~IS_CAT, ANIMAL].mean() > 0.8
-    expected = {"cat": "trusted", "animal": "untested", "new york": "left out", "kite": "word only"}
+    expected = {"cat": "trusted", "animal": "check", "new york": "left out", "kite": "word only"}
     assert verdicts(evidence, truth) == expected
 
 

@@ -13,7 +13,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
-from d2ia_tf import SidecarWriter, export_tagger
+from d2ia_tf import export_tagger
+from d2ia_tf.photos.sidecars import SidecarWriter
 from d2ia_tf.review.model import ModelSuggester
 
 BANNABLE = ["animal", "cat", "sky", "café", "Places|USA", "=1+1"]

@@ -86,8 +86,8 @@ def test_threads_share_one_loaded_tower(photo_tagger, photos, tmp_path, monkeypa
 
 
 def test_bad_options_are_refused_at_the_call(photo_tagger, photos):
-    with pytest.raises(InputError, match="float32 or int8"):
-        photo_tagger.stream(photos, precision="half")
+    with pytest.raises(InputError, match="auto, float32, half, int8"):
+        photo_tagger.stream(photos, precision="double")
     with pytest.raises(InputError, match="only photos can be untagged"):
         photo_tagger.stream(np.ones((1, photo_tagger.feature_count)), untagged=True)
     with pytest.raises(TypeError, match="subset"):

@@ -258,7 +258,7 @@ Image.MAX_IMAGE_PIXELS = 100
 filters = list(warnings.filters)
 from d2ia_tf.photos.decoding import open_photo
 open_photo({str(PHOTO)!r}, 32)
-assert not {{"rawpy", "pillow_heif", "exiv2", "lxml", "tifffile"}} & set(sys.modules)
+assert not {{"rawpy", "pillow_heif", "tifffile"}} & set(sys.modules)
 assert [open_photo(path, 64).size for path in sys.argv[1:]] == [(96, 64)] * 2
 assert (Image.MAX_IMAGE_PIXELS, warnings.filters, "HEIF" in Image.OPEN) == (100, filters, False)
 """

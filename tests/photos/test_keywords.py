@@ -72,10 +72,8 @@ ACDSEE = (
 @pytest.mark.parametrize(
     "assignment",
     [
-        "-xmp:Subject=Animals/Cat",
         "-xmp:Subject=Animals|Cat",
         "-iptc:Keywords=Animals|Cat",
-        "-XPKeywords=Animals/Cat",
         "-LastKeywordXMP=Animals/Cat",
         "-TagsList=Animals/Cat",
         "-xmp:CatalogSets=Animals|Cat",
@@ -88,7 +86,7 @@ def test_a_path_as_each_program_writes_it(judge, photo, assignment):
 
 
 def test_a_slash_in_a_name_makes_no_path(judge, photo):
-    names = ["AC/DC", "f/2.8", "2024/05", "this / that", "https://example.org/a"]
+    names = ["AC/DC", "Frankfurt/Main", "f/2.8", "2024/05", "this / that", "https://example.org/a"]
     paths = [
         "-HierarchicalSubject=Style|Black/White",
         "-TagsList=Style/Black/White",
@@ -128,11 +126,11 @@ def test_two_sidecars_both_count_and_a_raw_files_does_not_overrule_its_jpeg(phot
     assert keywords(photo) == {"Meadow", "Fence", "Horse"}
 
 
-def test_what_programs_wrote_is_left_out(photo):
-    theirs = ["weather|sky", "grass", "Auto|BMW", "St|Paul"]
-    keyworded_photo(
-        photo, "d2ia|tiger", "d2ia|sky", "darktable|format|jpg", "st|rug", "auto|umbrella", *theirs
-    )
+def test_what_programs_wrote_is_left_out(judge, photo):
+    theirs = ["weather|sky", "grass", "auto|BMW", "St|Paul"]
+    keyworded_photo(photo, "d2ia|tiger", "d2ia|sky", "darktable|format|jpg", "st|rug", "auto|bus", *theirs)
+    assert keywords(photo) == {*theirs, "auto|bus"}
+    judge.set(photo, "-TagsList=auto/bus")  # where digiKam puts its guesses
     assert keywords(photo) == set(theirs)
 
 

@@ -1,8 +1,12 @@
 """The page with a real tagger, on a backbone with random weights."""
 
+import pytest
+
 import d2ia_tf
 from d2ia_tf.review.model import ModelSuggester
 from tests.drawn_library import draw_library
+
+pytestmark = pytest.mark.usefixtures("no_people")
 
 
 def test_learning_from_decisions_refreshes_the_suggestions(tmp_path, start, tiny_siglip):

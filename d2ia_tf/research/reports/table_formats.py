@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from tabulate import tabulate
 
 TEXT_WIDTH = 100
+_GROUP_WIDTH = 8  # A group's heading stands above its first column, and would widen it.
 _ROWS_PER_LATEX_PAGE = 44
 _MARKDOWN_SPECIAL = re.compile(r"[\\`*_\[\]<>|&~$#]")
 _LATEX_ESCAPES = str.maketrans(
@@ -69,11 +70,12 @@ class Table:
 
 
 def as_text(table: Table) -> str:
-    groups = {places[0]: group for group, places in table.groups}
-    titles = [column.title for column in table.columns]
-    headers = (
-        [f"{groups.get(place, '')}\n{title}" for place, title in enumerate(titles)] if groups else titles
-    )
+    groups = {
+        places[0]: textwrap.wrap(group, _GROUP_WIDTH, break_long_words=False)
+        for group, places in table.groups
+    }
+    stacks = [[*groups.get(place, ()), column.title] for place, column in enumerate(table.columns)]
+    headers = ["\n" * (max(map(len, stacks)) - len(stack)) + "\n".join(stack) for stack in stacks]
     rows: list[Sequence[str]] = []
     for section in table.sections:
         rows += [[f"[{section.title}]"], *section.rows] if section.title else section.rows

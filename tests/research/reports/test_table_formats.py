@@ -28,12 +28,13 @@ def test_text_aligns_figures_under_their_headings():
     assert as_text(TABLE).splitlines() == [
         "Scores",
         "",
-        "             A long heading",
-        "Method                    P     R    F1",
-        "---------  ----------------  ----  ----",
+        "              A long",
+        "             heading",
+        "Method             P     R    F1",
+        "---------  ---------  ----  ----",
         "[3 tags]",
-        "dia                     1.0  22.0   3.0",
-        "d2ia-plus              10.0   2.0  30.0",
+        "dia              1.0  22.0   3.0",
+        "d2ia-plus       10.0   2.0  30.0",
         "",
         "A note.",
     ]
