@@ -230,3 +230,4 @@ def photo_tagger(tiny_siglip, vocabulary):
 def no_people(monkeypatch):
     """A backbone with random weights sees people at random, and `learn` would take keywords for names."""
     monkeypatch.setattr("d2ia_tf.learning.people._PERSON_SEEN", np.inf)
+    monkeypatch.setattr("d2ia_tf.models.person_names._SAME_BRANCH", np.inf)

@@ -94,12 +94,13 @@ def _fit_applies(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Learning from positive and unlabelled examples: a tag that applies is a keyword only at some rate.
 
-    A photo without the keyword then shows the tag with the odds of its logit times `1 - rate`. The rate is
-    the number of examples over the number that the starting scores expect.
+    A photo without the keyword then shows the tag with the odds of its logit times `1 - rate`. The rate
+    follows the number of examples over the number that the starting scores expect. That share is squared, or
+    a few examples would pull down every photo that shows the tag and does not resemble them.
     """
     examples = true.sum(axis=0)
     expected = examples + (missing * expit(starts)).sum(axis=0)
-    rate = _HIGHEST_KEYWORD_RATE * examples / np.maximum(expected, 1)
+    rate = _HIGHEST_KEYWORD_RATE * np.square(examples / np.maximum(expected, 1))
     known = true | rejected | missing
     variance = _offset_variance(true, known)
     # An infinite term makes the target 1 or 0, whatever the logit.

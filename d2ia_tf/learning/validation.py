@@ -10,7 +10,8 @@ from d2ia_tf.learning.fitting import APPLIES, Evidence, fit
 from d2ia_tf.learning.labels import Targets
 from d2ia_tf.learning.report import TagAccount, ValidationReport
 
-_SEEN = -2.0  # the logit from which a word sees something; most words have about -4 on most photos
+# Starting logits from which a tag's word counts as evidence, and as enough alone. Most have about -4.
+_SEEN, _CLEARLY_SEEN = -2.0, -1.0
 _FEWEST_TO_TEST = 3
 _FOLDS = 5
 _BURST_COSINE = 0.96
@@ -50,7 +51,11 @@ def cross_validate(
     is_tested = independent >= _FEWEST_TO_TEST
     is_blind = np.zeros(len(tags), bool)
     for tag in np.flatnonzero(is_tested & ((~true).sum(axis=0) >= _FEWEST_TO_TEST)):
-        columns = logits[:, APPLIES, tag], evidence.starts[:, APPLIES, tag], true[:, tag], false[:, tag]
+        start, examples = evidence.starts[:, APPLIES, tag], true[:, tag]
+        # Most photos that show the tag may lack the keyword, so only rejections can outweigh a clear word.
+        if np.median(start[examples]) > _CLEARLY_SEEN and targets.rejected[:, tag].sum() < examples.sum():
+            continue
+        columns = logits[:, APPLIES, tag], start, examples, false[:, tag]
         is_blind[tag] = not _is_predicted(*columns, independent[tag])
 
     # A tag that is left out makes room for others, so its photos are tagged again.

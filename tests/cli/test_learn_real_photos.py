@@ -67,7 +67,7 @@ def test_a_persons_name_is_never_learned_and_a_pets_is(d2ia, showing):
         scores(d2ia, photos, "--model=mine.keras") for photos in (women[8:], black_dogs[6:], other_dogs[6:])
     )
     assert on_woman["woman"] > 0.5 and not set(names) & set(on_woman)
-    assert on_rex["Pets|Rex"] > 2 * max(on_other["Pets|Rex"], on_woman["Pets|Rex"])
+    assert on_rex["Pets|Rex"] > 0.5 > max(on_other["Pets|Rex"], on_woman["Pets|Rex"])
     with zipfile.ZipFile("mine.keras") as model:
         assert not re.search(rb"Anna|Grete|Bunny", b"".join(map(model.read, model.namelist())))
 

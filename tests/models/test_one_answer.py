@@ -17,7 +17,8 @@ from d2ia_tf import export_tagger
 from d2ia_tf.photos.sidecars import SidecarWriter
 from d2ia_tf.review.model import ModelSuggester
 
-BANNABLE = ["animal", "cat", "sky", "café", "Places|USA", "=1+1"]
+# None has tags below it: excluding a tag bans its branch, while rejecting one as too general does not.
+BANNABLE = ["cat", "sky", "café", "Places|USA", "=1+1"]
 
 
 def named(subsets):
