@@ -16,7 +16,9 @@ TAKES_ARGUMENTS = True
 
 
 def define(flags: absl_flags.FlagValues) -> None:
-    common_flags.define_path(flags, "model", "the tagger that suggests; by default everyday")
+    common_flags.define_path(
+        flags, "model", "the tagger that suggests; by default what the folder learned, or everyday"
+    )
     description = "by default 8642, or any free port if that is taken; 0 is any free port"
     absl_flags.DEFINE_integer("port", None, description, 0, 65535, flags)
     names = "a new sidecar is photo.jpg.xmp (digiKam, darktable) or photo.xmp (Lightroom)"

@@ -43,7 +43,7 @@ def define(flags: absl_flags.FlagValues) -> None:
     absl_flags.DEFINE_enum("precision", Request.precision, PRECISIONS, precision, flags)
     absl_flags.DEFINE_enum("format", "table", ["table", "jsonl", "csv"], "how to print the tags", flags)
     common_flags.define_path(flags, "html", "also write a gallery to this file")
-    absl_flags.DEFINE_boolean("xmp", False, "also write each photo's union of tags to its sidecar", flags)
+    absl_flags.DEFINE_boolean("xmp", False, "also write each photo's likely tags to its sidecar", flags)
     names = "the sidecar is photo.jpg.xmp (digiKam, darktable) or photo.xmp (Lightroom)"
     absl_flags.DEFINE_enum("xmp-name", "digikam", ["digikam", "lightroom"], names, flags)
 

@@ -27,7 +27,7 @@ def define(flags: absl_flags.FlagValues) -> None:
     )
     common_flags.define_seed(flags)
     common_flags.define_diversity(flags)
-    lowest = "leave out tags that score lower; by default 0, and 0.5 with --xmp"
+    lowest = "leave out tags that score lower; by default 0, and 0.5 for tag --xmp"
     absl_flags.DEFINE_float("min-score", None, lowest, 0, 1, flags)
     backbone = "the folder or hub name of the model's backbone; with --words, of any SigLIP 2"
     absl_flags.DEFINE_string("backbone", None, backbone, flags)

@@ -80,6 +80,11 @@ def create_app(library: Library, worker: Worker, secret: str) -> flask.Flask:
         worker.learn()
         return {}, 202
 
+    @routes.post("/api/go-back")
+    def go_back() -> tuple[dict[str, Any], int]:
+        worker.go_back()
+        return {}, 202
+
     @routes.get("/photos/<id>/<any(small, large):size>")
     def picture(id: str, size: str) -> flask.Response:
         side, encoded = _LONGEST_SIDES[size], io.BytesIO()

@@ -64,8 +64,6 @@ class ModelSuggester:
         return ValidationReport.from_config(learned.about["account"])
 
     def go_back(self) -> None:
-        if not self.can_go_back:
-            raise InputError("Nothing that was learned in this folder is in use.")
         folder_model.go_back(self._folder)
         self._open()
 

@@ -31,7 +31,7 @@ class Worker:
         self._library, self._load = library, load
         self._suggester: Suggester | None = None
         self._preferred: Sequence[Photo] = ()
-        self._woken, self._learning, self._stopping = (threading.Event() for _ in range(3))
+        self._woken, self._learning, self._going_back, self._stopping = (threading.Event() for _ in range(4))
         self._reader = threading.Thread(target=self._read, name="d2ia keywords", daemon=True)
         self._thinker = threading.Thread(target=self._think, name="d2ia model", daemon=True)
         self._activity, self._error = "Loading the model…", ""
@@ -50,7 +50,8 @@ class Worker:
         self._thinker.join(timeout=20)
 
     def status(self) -> dict[str, Any]:
-        return {"activity": self._activity, "error": self._error, "lesson": self._lesson}
+        state = {"activity": self._activity, "error": self._error, "lesson": self._lesson}
+        return state | {"can_go_back": self._can_go_back}
 
     def prefer(self, photos: Sequence[Photo]) -> None:
         """These are on the screen, so they get their suggestions first."""
@@ -62,6 +63,16 @@ class Worker:
             raise InputError(self._error)
         self._learning.set()
         self._woken.set()
+
+    def go_back(self) -> None:
+        if not self._can_go_back:
+            raise InputError("Nothing that was learned in this folder is in use.")
+        self._going_back.set()
+        self._woken.set()
+
+    @property
+    def _can_go_back(self) -> bool:
+        return bool(self._suggester and self._suggester.can_go_back)
 
     def closest(self, photos: Sequence[Path], wanted: str | Path) -> Iterable[tuple[Path, float]]:
         if self._suggester is None:
@@ -82,6 +93,8 @@ class Worker:
             self._woken.clear()
             if self._learning.is_set():
                 self._learn(self._suggester)
+            elif self._going_back.is_set():
+                self._go_back(self._suggester)
             elif not self._error and (batch := self._library.waiting(self._preferred, size)):
                 started = time.monotonic()
                 with self._reporting():
@@ -116,6 +129,14 @@ class Worker:
             rows = [dataclasses.asdict(row) for row in account.tags if row.examples]
             lesson |= {"title": "Learned", "summary": account.summary(), "tags": rows}
         self._lesson = lesson
+
+    def _go_back(self, suggester: Suggester) -> None:
+        self._going_back.clear()
+        with self._reporting():
+            suggester.go_back()
+            self._library.change_model(suggester.tags, learned=suggester.can_go_back)
+            summary = "The suggestions are as before the last learning. Your decisions are unchanged."
+            self._lesson = {"id": uuid.uuid4().hex, "title": "Went back", "summary": summary, "tags": []}
 
     @contextmanager
     def _reporting(self) -> Iterator[None]:

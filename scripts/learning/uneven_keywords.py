@@ -39,10 +39,14 @@ def main(folder: str) -> None:
 
     def mean(records: list, tag: str, shows: bool) -> float:
         pairs = zip(records, scored, strict=True)
-        return float(np.mean([each["scores"].get(tag, 0) for each, row in pairs if (tag in row.tags) == shows]))
+        return float(
+            np.mean([each["scores"].get(tag, 0) for each, row in pairs if (tag in row.tags) == shows])
+        )
 
     print("Mean scores by the word and after learning: on the photos that have the tag, then on the others.")
-    table = np.array([[mean(each, tag, shows) for shows in (True, False) for each in results] for tag in uneven])
+    table = np.array(
+        [[mean(each, tag, shows) for shows in (True, False) for each in results] for tag in uneven]
+    )
     for name, figures in [*zip(uneven, table, strict=True), ("mean", table.mean(axis=0))]:
         print(f"{name:12}", *(f"{figure:.2f}" for figure in figures))
 

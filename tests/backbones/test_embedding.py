@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from d2ia_tf.backbones import cache, embedding, hardware
+from d2ia_tf.backbones import cache, hardware
 from d2ia_tf.backbones.backbone import Backbone
 from d2ia_tf.backbones.cache import open_cache
 from d2ia_tf.backbones.feature_source import FeatureSource

@@ -37,6 +37,13 @@ class StandIn:
         self.may_suggest = threading.Event()
         self.may_suggest.set()
 
+    @property
+    def can_go_back(self):
+        return "learned" in self.tags
+
+    def go_back(self):
+        self.tags = self.tags[:5]
+
     def suggest(self, photos):
         self.may_suggest.wait(20)
         for photo in photos:

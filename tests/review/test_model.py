@@ -30,7 +30,7 @@ def test_a_learned_model_keeps_its_lessons_in_a_new_folder_and_is_not_tested_on_
     tmp_path, start, tiny_siglip
 ):
     draw_library(tmp_path / "old")
-    learned = d2ia_tf.learn(tmp_path / "old", exclude=["Sea"], backbone=tiny_siglip)
+    learned = d2ia_tf.learn(tmp_path / "old", exclude=["Sea", "Places"], backbone=tiny_siglip)
     learned.save(model := tmp_path / "learned.keras")
     again = start(tmp_path / "old", lambda: ModelSuggester(tmp_path / "old", model, None)).learn()
     account = learned.about["account"]["tags"]
@@ -40,3 +40,19 @@ def test_a_learned_model_keeps_its_lessons_in_a_new_folder_and_is_not_tested_on_
     review = start(tmp_path / "new", lambda: ModelSuggester(tmp_path / "new", model, None))
     review.decide("new-2.jpg", {"Wave": "accepted"})
     assert review.learn()["title"] == "Learned" and "Fruit|Lime" in review.tags("new-1.jpg")
+
+
+def test_what_was_learned_outlives_the_server_and_can_be_taken_back(tmp_path, start, tiny_siglip):
+    draw_library(tmp_path, keyworded=False)
+    d2ia_tf.tagger_from_words(["kite"], backbone=tiny_siglip).save(model := tmp_path / "words.keras")
+    review = start(tmp_path, lambda: ModelSuggester(tmp_path, model, None))
+    assert review.client.post("/secret/api/go-back", json={}).status_code == 400
+    for number in range(15):
+        review.decide(f"{number:02}.jpg", {"Cherry": "rejected" if number % 3 else "accepted"})
+    review.learn()
+
+    review = start(tmp_path, lambda: ModelSuggester(tmp_path, model, None))
+    assert "Cherry" in review.tags("new-0.jpg") and review.get("status")["can_go_back"]
+    review.client.post("/secret/api/go-back", json={})
+    assert not review.until(lambda status: status["lesson"] and not status["waiting"])["can_go_back"]
+    assert "Cherry" not in review.tags("new-0.jpg") and review.tags("00.jpg", "accepted") == ["Cherry"]

@@ -72,6 +72,18 @@ def test_checking_photos_by_keyboard_with_undo_a_reload_and_a_second_tab(review,
     assert saved(page, photos / "b.png") == ({"dog"}, set())
 
 
+def test_the_last_learning_can_be_forgotten(photos, review, visit):
+    page = visit(review)
+    expect(page.locator("#go-back")).to_be_hidden()
+    review.decide("a.png", {"dog": "accepted"})
+    review.learn()
+    expect(page.locator("#account-title")).to_have_text("Learned")
+    press(page, "Escape")
+    page.locator("#go-back").click()
+    expect(page.locator("#account-title")).to_have_text("Went back")
+    expect(page.locator("nav a", has_text="learned")).to_have_count(0)
+
+
 def test_one_tag_at_a_time_over_pages_then_learning_and_searching(tmp_path, start, visit):
     colours = {f"{number:02}.png": (250 - 3 * number, 0, 0) for number in range(62)} | {
         "sea.png": (0, 0, 200)

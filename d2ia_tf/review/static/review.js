@@ -180,6 +180,7 @@ complete(byId("search"), {
 const BUTTONS = {
   undo,
   learn,
+  "go-back": () => post("go-back"),
   "accept-page": () => decidePage("accepted"),
   "reject-page": () => decidePage("rejected"),
   previous: () => grid.turnPage(-1),

@@ -2,7 +2,8 @@ import { address, byId, element, percent, tagName } from "./elements.js";
 
 let drawnTags;
 
-export function showStatus({ photos, checked, activity, tags }) {
+export function showStatus({ photos, checked, activity, tags, can_go_back }) {
+  byId("go-back").hidden = !can_go_back;
   byId("checked").textContent = `${checked.toLocaleString("en")} of ${photos.toLocaleString("en")} checked`;
   Object.assign(byId("progress"), { max: photos, value: checked });
   byId("activity").textContent = activity;
