@@ -22,6 +22,7 @@ from d2ia_tf.backbones.tower import Tower
 
 FORMAT_1 = Path(__file__).parent / "fixtures" / "format-1"
 FORMAT_2 = FORMAT_1.with_name("format-2")
+FORMAT_3 = FORMAT_1.with_name("format-3")
 EXPECTED = json.loads((FORMAT_1 / "expected.json").read_text("utf-8"))
 
 
@@ -144,3 +145,20 @@ def test_a_cache_of_format_2_spares_both_towers(tiny_siglip, tmp_path, monkeypat
     monkeypatch.setattr(SigLip, "embed_texts", None)
     for cached, expected in zip(embeddings(), fresh, strict=True):
         np.testing.assert_allclose(cached, expected, atol=0.02)
+
+
+@pytest.mark.parametrize("name", ["dia", "learned"])
+def test_a_model_of_format_3_keeps_its_outputs(name):
+    """One that samples, and one of `learn` with made-up weights."""
+    expected = json.loads((FORMAT_3 / f"{name}.json").read_text())
+    records = Tagger.load(FORMAT_3 / f"{name}.keras").tag(expected["features"], k=2)
+    for record, then in zip(records, expected["records"], strict=True):
+        assert record["subsets"] == then["subsets"]
+        assert record["scores"] == pytest.approx(then["scores"], rel=1e-3)
+
+
+def test_a_data_set_of_format_3_finds_its_photos_wherever_both_are(tmp_path):
+    shutil.copytree(FORMAT_3, tmp_path / "moved")
+    dataset = Dataset.load(tmp_path / "moved" / "photos.h5")
+    assert dataset.vocabulary.decode(dataset.labels) == [["kite"]]
+    assert Path(dataset.photo_folder, *dataset.images) == tmp_path / "moved" / "photos" / "photo.png"

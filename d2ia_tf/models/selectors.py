@@ -2,7 +2,7 @@
 
 import logging
 import math
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import keras
 import tensorflow as tf
@@ -11,6 +11,7 @@ from d2ia_tf.dpp.choosing import heaviest
 from d2ia_tf.dpp.randomness import streams
 from d2ia_tf.dpp.sampler import Sampler, candidate_count, tags_at
 from d2ia_tf.limits import MAX_CANDIDATES
+from d2ia_tf.models.protocols import NoisyTagScorer
 from d2ia_tf.models.scorer import Scorer
 from d2ia_tf.semantics.vocabulary import Vocabulary
 
@@ -113,7 +114,7 @@ class HeaviestDraws(Selector):
             outputs = scorer(features) if banned is None else tf.where(banned, -math.inf, scorer(features))
             return heaviest(self._sample(scorer, outputs, stream, k, draws), weights, count)
         stream = streams(stream[:, None], tf.range(draws))
-        outputs = scorer.under_noises(features, stream)
+        outputs = cast(NoisyTagScorer, scorer).under_noises(features, stream)
         outputs = outputs if banned is None else tf.where(banned[:, None], -math.inf, outputs)
         flat = tf.reshape(outputs, [-1, len(self.vocabulary)])
         subsets = self._sample(scorer, flat, tf.reshape(stream, [-1]), k, self.draws_per_noise)

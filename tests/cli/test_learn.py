@@ -1,10 +1,12 @@
 import json
+import re
 
+import numpy as np
 import pytest
 
 import d2ia_tf
 from d2ia_tf.photos.sidecars import SidecarWriter
-from tests.drawn_library import COLOURS, draw_library
+from tests.drawn_library import COLOURS, draw, draw_library
 
 pytestmark = pytest.mark.usefixtures("no_people")
 
@@ -30,6 +32,20 @@ def test_from_keywords_to_tags_on_new_photos(d2ia, tmp_path, tiny_siglip):
         assert set(record["scores"]) == {*COLOURS, "Fruit", "kite"}
         assert record["scores"]["kite"] == pytest.approx(from_word["scores"]["kite"], rel=0.01)
         assert record["subsets"] == same["subsets"]
+
+
+def test_a_tag_that_is_wrong_whenever_it_is_given_is_left_out(d2ia, tmp_path, tiny_siglip):
+    """Each tag is on a random four of the red photos. It ranks well, yet held out it loses to the others."""
+    random, rows = np.random.RandomState(0), []
+    photos = {f"t{tag}": random.permutation(12)[:4] for tag in range(24)}
+    for n in range(72):
+        draw(tmp_path / "photos" / f"{n}.jpg", "Fruit|Cherry" if n < 12 else "Sea")
+        rows.append(f"{n}.jpg,{';'.join(tag for tag in photos if n in photos[tag]) or 'sea'}")
+    (tmp_path / "tags.csv").write_text("\n".join(["image,tags", *rows]))
+    learned = d2ia("learn", "photos", "--tags=tags.csv", f"--backbone={tiny_siglip}", "--out=mine.keras")
+    always_wrong = re.findall(r"^(.*?) +4 +0% +0%  (t\d+)$", learned.out, re.MULTILINE)
+    assert {verdict for verdict, _ in always_wrong} == {"left out"}, learned.out
+    assert not {tag for _, tag in always_wrong} & set(d2ia_tf.Tagger.load("mine.keras").vocabulary.tags)
 
 
 def test_a_tags_file_a_hierarchy_exclusions_and_decisions(tmp_path, tiny_siglip):

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from d2ia_tf.research.training.recipe import SamplingRecipe, setting
+from d2ia_tf.research.training.recipe import SamplingRecipe, retired, setting
 
 _OPTIMIZERS = ("sgd", "momentum", "adam")
 
@@ -21,7 +21,7 @@ class SharedRecipe(SamplingRecipe):
     true_subsets: int = setting(10, low=1, high=100)
     # Left open by the paper. Far below 0 the sigmoid is DIA's exponential; near 0 it saturates.
     bias_offset: float = setting(-10.0, low=-60, high=60, earlier=0.0)
-    start_bias: bool = setting(True, earlier=False)  # add the starting model's own bias
+    start_bias: bool = retired(True, earlier=False)  # add the starting model's own bias
     bias_scale: float = 0.01
     batch_reduction: str = setting("mean", choices=("mean", "sum"))
     noise_width: int = setting(50, low=1, high=4096)
