@@ -3,7 +3,7 @@
 import itertools
 import os
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sized
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
@@ -52,7 +52,7 @@ def stream_records(
     spec = model.spec
     given: Any = [images] if isinstance(images, _PHOTO_TYPES) else images
     bans, on_error = Bans(spec.tags, spec.ancestors, request.exclude), on_error or raise_error
-    if not isinstance(given, Sized):
+    if not hasattr(given, "__len__"):
         return _records(model, _lazy_rows(model, iter(given), bans, request, on_error), request)
     if len(given) == 0:
         return iter(())
