@@ -99,7 +99,7 @@ def learn(
                 f"pixels: {', '.join(list(wanted)[:20])}"
             )
         part = part_of(vocabulary, np.array([tag in kept for tag in vocabulary.tags]))
-        prior = Prior.from_words(part, source, find_alike=hierarchy is None)
+        prior = Prior.from_words(part, source, wanted, find_alike=hierarchy is None)
         return dataclasses.replace(prior, alike=[*prior.alike, *related])
 
     return _learn(from_words, source, wanted, examples, progress, bool(unwanted))

@@ -36,8 +36,16 @@ class Prior:
     added: Collection[str] = ()  # the person's tags that the tagger lacked
 
     @classmethod
-    def from_words(cls, vocabulary: Vocabulary, source: FeatureSource, *, find_alike: bool = False) -> Self:
-        scorer = word_scorer(vocabulary.tags, source)
+    def from_words(
+        cls,
+        vocabulary: Vocabulary,
+        source: FeatureSource,
+        others: Iterable[str] = (),
+        *,
+        find_alike: bool = False,
+    ) -> Self:
+        """With the same `others`, a tag starts the same whichever of them the `vocabulary` leaves out."""
+        scorer = word_scorer(vocabulary.tags, source, others)
         alike = alike_pairs(scorer.directions.numpy().T, ALIKE) if find_alike else []
         return cls(vocabulary, source, [scorer], range(len(vocabulary)), named(vocabulary, alike))
 
@@ -97,13 +105,14 @@ class Prior:
         kept_parents = [pair for pair in parents if pair[0] not in in_tree]
         kept_synonyms = [pair for pair in synonyms if in_tree.isdisjoint(pair)]
         dropped = {*parents, *synonyms} - {*kept_parents, *kept_synonyms, *tree.parents}
+        paths = [child for child, _ in relations.parents]
         first_new = sum(scorer.tag_count for scorer in self.scorers)
         return replace(
             self,
             vocabulary=vocabulary_among(
                 [*name.values(), *added], tree | Relations("", kept_parents, kept_synonyms)
             ),
-            scorers=[*self.scorers, *([word_scorer(added, self.source)] if added else [])],
+            scorers=[*self.scorers, *([word_scorer(added, self.source, paths)] if added else [])],
             columns=[*self.columns, *range(first_new, first_new + len(added))],
             alike=[*renamed(self.alike), *sorted(dropped)],
             hidden=[name[tag] for tag in self.hidden if tag in name and name[tag] not in own],

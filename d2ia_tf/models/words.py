@@ -14,10 +14,11 @@ from d2ia_tf.limits import MAX_TAGS
 from d2ia_tf.models.person_names import filed_as_people
 from d2ia_tf.models.tagger import Tagger
 from d2ia_tf.models.word_hierarchy import alike_pairs, headings, vocabulary_among, vocabulary_from_wordnet
-from d2ia_tf.models.word_reference import Reference, embed_words
+from d2ia_tf.models.word_reference import Reference
 from d2ia_tf.models.word_scorer import WordScorer
 from d2ia_tf.models.word_selector import WordSubsets
-from d2ia_tf.semantics.names import SEPARATOR, TagSet, leaf_of, path_edges, tidy_tag
+from d2ia_tf.models.word_senses import embed_tags
+from d2ia_tf.semantics.names import SEPARATOR, TagSet, path_edges, tidy_tag
 from d2ia_tf.semantics.vocabulary import Vocabulary
 
 # From evidence to a logit; docs/words.md says what they were fitted on.
@@ -48,10 +49,10 @@ def tagger_from_words(
     return Tagger(scorer, selector, source.regions * scorer.width, None, source, {"method": "words"})
 
 
-def word_scorer(tags: Sequence[str], source: FeatureSource) -> WordScorer:
-    """Calibrated logits. Of a path, only the last name is read."""
+def word_scorer(tags: Sequence[str], source: FeatureSource, others: Iterable[str] = ()) -> WordScorer:
+    """Calibrated logits. The `others` are not scored, but may show that a word has a second sense."""
     reference = Reference.for_source(source)
-    directions = reference.directions(embed_words(source, [leaf_of(tag) for tag in tags]))
+    directions = reference.directions(embed_tags(source, tags, others))
     return WordScorer.of(directions, reference, _SLOPE, _SHIFT)
 
 

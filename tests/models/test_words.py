@@ -5,7 +5,9 @@ import numpy as np
 import pytest
 
 from d2ia_tf import InputError, Tagger, tagger_from_words
+from d2ia_tf.backbones.feature_source import FeatureSource
 from d2ia_tf.models.word_reference import Reference, embed_words
+from d2ia_tf.models.word_senses import embed_tags
 
 IMAGES = Path(__file__).parents[2] / "docs" / "images"
 
@@ -43,12 +45,18 @@ def test_a_word_has_one_direction_in_every_language():
     assert (np.triu(directions @ directions.T, 1) < 0.9).all()
 
 
-def test_a_path_is_scored_by_its_leaf_and_its_root_is_a_heading(tiny_siglip):
+def test_a_path_is_scored_by_its_leaf_and_its_parent_and_its_root_is_a_heading(tiny_siglip):
     tagger = tagger_from_words(["Places", "Places|Turkey", "Birds|Turkey", "x"], backbone=tiny_siglip)
-    scores = tagger(showing(tagger, "turkey")).numpy()[0]
-    assert scores[1] == pytest.approx(scores[2]) and scores[1] > scores[3]
+    photo = np.tile(tagger.feature_source.embed_texts(["turkey (birds)"]), tagger.feature_source.regions)
+    scores = tagger(photo).numpy()[0]
+    assert scores[2] > max(scores[1], scores[3])
     assert tagger.vocabulary.edges == ((1, 0),) and tagger.selector.hidden == (0,)
-    assert [1, 2] in tagger.selector.alike
+
+
+def test_a_sense_stays_the_same_when_its_rival_is_left_out(tiny_siglip):
+    source, both = FeatureSource.of_regions(tiny_siglip), ["Places|Turkey", "Birds|Turkey"]
+    assert embed_tags(source, both[:1], both) == pytest.approx(embed_tags(source, both)[:1])
+    assert embed_tags(source, both[:1]) != pytest.approx(embed_tags(source, both)[:1])
 
 
 def test_a_hierarchy_file_may_name_more_than_the_words(tiny_siglip, tmp_path):
