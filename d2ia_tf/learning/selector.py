@@ -20,16 +20,22 @@ class LearnedSubsets(WordSubsets):
     """Of the tags that apply with a chance of `floor` or more, it chooses those that the person would give.
 
     A tag that applies and would not be given is still worth the share `unsaid`, since people leave out
-    true keywords. For the `parents`, that share is what semantic F1 pays where a descendant is given.
+    true keywords. For the `parents`, that share is `parent_weight` times what semantic F1 pays where a
+    descendant is given.
     """
 
-    saved_arguments = ("diversity", "hidden", "floor", "alike", "parents", "unsaid")
+    saved_arguments = ("diversity", "hidden", "floor", "alike", "parents", "unsaid", "parent_weight")
 
     def __init__(
-        self, vocabulary: Vocabulary, parents: Iterable[int] = (), unsaid: float = 0.0, **kwargs: Any
+        self,
+        vocabulary: Vocabulary,
+        parents: Iterable[int] = (),
+        unsaid: float = 0.0,
+        parent_weight: float = 1.0,
+        **kwargs: Any,
     ) -> None:
         super().__init__(vocabulary, **kwargs)
-        self.parents, self.unsaid = tuple(map(int, parents)), unsaid
+        self.parents, self.unsaid, self.parent_weight = tuple(map(int, parents)), unsaid, parent_weight
 
     def candidates(
         self, scorer: TagScorer, features: tf.Tensor, size: int, banned: tf.Tensor | None
@@ -38,7 +44,9 @@ class LearnedSubsets(WordSubsets):
         unlikely = applies < self.floor
         descendants = self.vocabulary.ancestor_table.sum(axis=0)
         is_parent = np.isin(np.arange(len(descendants)), self.parents)
-        share = np.where(is_parent, LAYER_DECAY / np.maximum(descendants, 1), self.unsaid)
+        share = np.where(
+            is_parent, self.parent_weight * LAYER_DECAY / np.maximum(descendants, 1), self.unsaid
+        )
         worth = given + share.astype(np.float32) * (applies - given)
         tags, usable = self.best_tags(worth, size, unlikely if banned is None else unlikely | banned)
         score = tf.gather(worth, tags, batch_dims=1)

@@ -23,7 +23,7 @@ from d2ia_tf.models.word_selector import WordSubsets
 from d2ia_tf.runtime.records import Request
 
 _FLOOR = 0.15
-_UNSAID = 0.3
+_UNSAID, _PARENT_WEIGHT = 0.15, 0.3  # chosen on 900 training photos of Corel5k
 _BATCH = 16
 _CHOSEN_TOGETHER = 256
 
@@ -96,7 +96,9 @@ def _selector(prior: Prior, labels: Labels, kept: np.ndarray) -> WordSubsets:
         return WordSubsets(vocabulary, hidden=hidden, alike=alike, **prior.settings)
     parents = places(np.flatnonzero((completed @ labelled.ancestor_table).sum(axis=0)), prior.parents)
     hidden = places(roots, prior.hidden)
-    return LearnedSubsets(vocabulary, parents, _UNSAID, hidden=hidden, floor=_FLOOR, alike=alike)
+    return LearnedSubsets(
+        vocabulary, parents, _UNSAID, _PARENT_WEIGHT, hidden=hidden, floor=_FLOOR, alike=alike
+    )
 
 
 class _KnownLogits:
@@ -119,11 +121,13 @@ def _chooser(selector: WordSubsets) -> Chooser:
         subsets = answer_graph(scorer, selector, {}, Request(), **inputs)["subsets"]  # type: ignore[arg-type]
         return tf.reduce_any(subsets[..., None] == tf.range(count), axis=(1, 2))
 
-    graph = compiled(given, tf.TensorSpec([None, 2, count]), tf.TensorSpec([count], tf.bool))
+    # Traced here, or TensorFlow would warn of retracing from a process's fifth learning on.
+    specs = tf.TensorSpec([None, 2, count]), tf.TensorSpec([count], tf.bool)
+    graph = compiled(given, *specs).get_concrete_function()
 
     def choose(logits: np.ndarray, banned: np.ndarray) -> np.ndarray:
         parts = np.split(logits, range(_CHOSEN_TOGETHER, len(logits), _CHOSEN_TOGETHER))
-        chosen = np.concatenate([graph(part.astype(np.float32), banned) for part in parts])
+        chosen = np.concatenate([graph(tf.constant(part, tf.float32), tf.constant(banned)) for part in parts])
         return vocabulary.complete(sparse.csr_array(chosen)).toarray() & ~banned  # A tag implies its parents.
 
     return choose

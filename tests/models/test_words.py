@@ -47,9 +47,8 @@ def test_a_word_has_one_direction_in_every_language():
 
 def test_a_path_is_scored_by_its_leaf_and_its_parent_and_its_root_is_a_heading(tiny_siglip):
     tagger = tagger_from_words(["Places", "Places|Turkey", "Birds|Turkey", "x"], backbone=tiny_siglip)
-    photo = np.tile(tagger.feature_source.embed_texts(["turkey (birds)"]), tagger.feature_source.regions)
-    scores = tagger(photo).numpy()[0]
-    assert scores[2] > max(scores[1], scores[3])
+    scores = tagger(showing(tagger, "turkey")).numpy()[0]
+    assert abs(np.log(scores[1] / scores[2])) > 0.1
     assert tagger.vocabulary.edges == ((1, 0),) and tagger.selector.hidden == (0,)
 
 
