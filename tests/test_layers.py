@@ -56,7 +56,9 @@ def test_no_import_stands_inside_a_function_but_for_these():
         "runtime/opening review/model backbones/tower backbones/resnet/backbone backbones/siglip/backbone"
     )
     # Libraries that few runs need, and that would slow the start of all.
-    slow_libraries = "photos/decoding photos/headers models/word_hierarchy dpp/likelihood"
+    slow_libraries = (
+        "photos/decoding photos/headers models/word_hierarchy dpp/likelihood backbones/siglip/weights"
+    )
     found = {
         path.relative_to(PACKAGE).with_suffix("").as_posix()
         for path in PACKAGE.rglob("*.py")
@@ -74,6 +76,12 @@ def test_the_parts_that_run_a_tagger_load_no_tensorflow():
         for path in (PACKAGE / part).rglob("[a-z]*.py")
     ]
     code = f"import sys, {', '.join(modules)}; assert not {{'tensorflow', 'keras'}} & set(sys.modules)"
+    subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_the_tag_command_starts_without_the_libraries_that_are_slow_to_import():
+    slow = {"tensorflow", "ml_dtypes", "scipy", "h5py", "openvino", "huggingface_hub", "nltk"}
+    code = f"import sys, d2ia_tf.cli.tag; assert not (found := {slow} & set(sys.modules)), found"
     subprocess.run([sys.executable, "-c", code], check=True)
 
 

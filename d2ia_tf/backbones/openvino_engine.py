@@ -1,4 +1,4 @@
-"""Running a converted tower with OpenVINO, which is the fastest engine on x86 processors."""
+"""Running a converted tower in bfloat16 with OpenVINO. In float32, LiteRT starts sooner."""
 
 import functools
 import importlib
@@ -19,13 +19,13 @@ from d2ia_tf.backbones.litert import ConversionError
 _TOOLS = "openvino.tools.ovc"
 
 
-def is_installed() -> bool:
-    return importlib.util.find_spec("openvino") is not None
-
-
 def has_bfloat16() -> bool:
     """Whether the processor computes in bfloat16 itself. Emulating it is slower than float32."""
-    return is_installed() and "BF16" in _core().get_property("CPU", "OPTIMIZATION_CAPABILITIES")
+    # It needs AVX-512, which NumPy can rule out without the 0.1 s of importing OpenVINO.
+    simd: Any = np.show_config("dicts")["SIMD Extensions"]
+    has_avx512 = any("AVX512" in name for name in [*simd.get("baseline", ()), *simd.get("found", ())])
+    is_worth_asking = has_avx512 and importlib.util.find_spec("openvino") is not None
+    return is_worth_asking and "BF16" in _core().get_property("CPU", "OPTIMIZATION_CAPABILITIES")
 
 
 def target() -> list[Any]:
@@ -36,12 +36,12 @@ def target() -> list[Any]:
     return [_openvino().get_version(), *processor]
 
 
-def compile_graph(litert_graph: bytes, half: bool) -> bytes:
+def compile_graph(litert_graph: bytes) -> bytes:
     """Compiling takes seconds, and loading the result a fraction of one."""
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         (path := Path(scratch, "tower.tflite")).write_bytes(litert_graph)
         try:
-            _core().compile_model(path, "CPU", _settings(half)).export_model(compiled := io.BytesIO())
+            _core().compile_model(path, "CPU", _settings()).export_model(compiled := io.BytesIO())
         except RuntimeError as error:
             raise ConversionError(str(error).strip().splitlines()[-1][:200]) from error
     return compiled.getvalue()
@@ -50,9 +50,9 @@ def compile_graph(litert_graph: bytes, half: bool) -> bytes:
 class Runner:
     """A compiled tower, on all the cores that this process may use."""
 
-    def __init__(self, path: Path, half: bool) -> None:
+    def __init__(self, path: Path) -> None:
         self._weights = _openvino().Tensor(np.memmap(path, np.uint8, "c"), shared_memory=True)
-        self._request = _core().import_model(self._weights, "CPU", _settings(half)).create_infer_request()
+        self._request = _core().import_model(self._weights, "CPU", _settings()).create_infer_request()
         self._turn = threading.Lock()
 
     def __call__(self, pixels: np.ndarray) -> np.ndarray:
@@ -60,9 +60,9 @@ class Runner:
             return self._request.infer([pixels])[0]
 
 
-def _settings(half: bool) -> dict[str, Any]:
+def _settings() -> dict[str, Any]:
     return {
-        "INFERENCE_PRECISION_HINT": "bf16" if half else "f32",
+        "INFERENCE_PRECISION_HINT": "bf16",
         "INFERENCE_NUM_THREADS": core_count(),
         "ENABLE_CPU_PINNING": False,  # Several processes would all pin themselves to the first cores.
         "ENABLE_HYPER_THREADING": True,

@@ -107,13 +107,13 @@ class Tower:
         return lambda pixels: traced(pixels)["embeddings"].numpy()
 
     def _converted(self) -> _Run:
-        backbone, pretrained, half = self._backbone, self._backbone.pretrained, self._is_half
+        backbone, pretrained = self._backbone, self._backbone.pretrained
         source = litert.source_digest(Path(inspect.getfile(backbone.__class__)).parent.glob("*.py"))
         key = [source, pretrained.checksum, pretrained.config, backbone.size]
-        if self._precision != "int8" and openvino_engine.is_installed():
-            place = litert.Converted("tower", [key, half, openvino_engine.target()], _KEPT_CONVERSIONS)
-            path = place.path(lambda: openvino_engine.compile_graph(self._to_litert(), half))
-            return openvino_engine.Runner(path, half)
+        if self._is_half:
+            place = litert.Converted("tower", [key, openvino_engine.target()], _KEPT_CONVERSIONS)
+            path = place.path(lambda: openvino_engine.compile_graph(self._to_litert()))
+            return openvino_engine.Runner(path)
         place = litert.Converted("tower", [key, self._precision == "int8"], _KEPT_CONVERSIONS)
         runner = litert.Runner(place.path(self._to_litert))
         return lambda pixels: runner(pixels=pixels)["embeddings"]

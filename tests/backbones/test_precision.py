@@ -1,3 +1,4 @@
+import importlib.util
 import subprocess
 import sys
 
@@ -7,6 +8,10 @@ import pytest
 from d2ia_tf.backbones import conversion, openvino_engine
 from d2ia_tf.backbones.feature_source import FeatureSource
 from d2ia_tf.errors import InputError
+
+needs_openvino = pytest.mark.skipif(
+    not importlib.util.find_spec("openvino"), reason="OpenVINO is only for x86"
+)
 
 
 def test_the_graph_for_a_gpu_is_close_to_float32(tiny_siglip):
@@ -34,7 +39,18 @@ def test_float32_never_takes_cached_half_embeddings(tiny_siglip, photos, tmp_pat
     assert not np.array_equal(half, exact) and half[:32] @ exact[:32] > 0.99
 
 
+@needs_openvino
 def test_the_engine_loads_no_telemetry():
-    code = "from d2ia_tf.backbones import openvino_engine as engine; import sys; engine.has_bfloat16()\n"
+    code = "from d2ia_tf.backbones import openvino_engine as engine; import sys; engine.target()\n"
     code += "assert not [name for name in sys.modules if 'telemetry' in name]"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@needs_openvino
+def test_openvino_runs_the_tower_on_any_x86_processor(tiny_siglip, photos, tmp_path, monkeypatch):
+    """Where the processor has no bfloat16, OpenVINO takes the nearest type that it has."""
+    monkeypatch.setenv("D2IA_CACHE", str(tmp_path))
+    monkeypatch.setattr(openvino_engine, "has_bfloat16", lambda: True)
+    source = FeatureSource.of_regions(tiny_siglip)
+    half, exact = (next(source.features(photos[:1], precision=each))[1] for each in ("half", "float32"))
+    assert not np.array_equal(half, exact) and half[:32] @ exact[:32] > 0.99
