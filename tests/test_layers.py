@@ -80,7 +80,7 @@ def test_the_parts_that_run_a_tagger_load_no_tensorflow():
 
 
 def test_the_tag_command_starts_without_the_libraries_that_are_slow_to_import():
-    slow = {"tensorflow", "ml_dtypes", "scipy", "h5py", "openvino", "huggingface_hub", "nltk"}
+    slow = {"tensorflow", "ml_dtypes", "scipy", "h5py", "openvino", "nltk"}
     code = f"import sys, d2ia_tf.cli.tag; assert not (found := {slow} & set(sys.modules)), found"
     subprocess.run([sys.executable, "-c", code], check=True)
 

@@ -8,14 +8,20 @@ from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-import exiv2
+import lazy_loader
 
 from d2ia_tf.errors import InputError, reading
 from d2ia_tf.photos import oversize
 from d2ia_tf.photos.finding import is_raw
 from d2ia_tf.photos.headers import open_header
 from d2ia_tf.photos.xmp import Field, Packet
+
+if TYPE_CHECKING:
+    import exiv2
+else:
+    exiv2 = lazy_loader.load("exiv2")  # Tagging a photo that has no sidecar starts sooner without it.
 
 Properties = dict[str, list[str]]  # Exiv2's key of each top-level XMP property, to its items or its one text
 
@@ -116,7 +122,7 @@ def _exiv2() -> Iterator[None]:
             exiv2.LogMsg.setLevel(level)
 
 
-def _open(photo: Path) -> exiv2.Image | None:
+def _open(photo: Path) -> "exiv2.Image | None":
     """From memory, since Exiv2 takes some names for addresses, and cannot open others on Windows."""
     with photo.open("rb") as file:
         content = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
@@ -155,7 +161,7 @@ def _read_xmp(photo: Path, content: bytes, is_jpeg: bool) -> tuple[list[Packet],
     return packets, properties
 
 
-def _read_iptc(data: exiv2.IptcData, xmp_keywords: list[str]) -> tuple[list[str], list[tuple[str, str]]]:
+def _read_iptc(data: "exiv2.IptcData", xmp_keywords: list[str]) -> tuple[list[str], list[tuple[str, str]]]:
     """The keywords, without the copies of XMP's that editors cut at 64 bytes; and the other texts."""
     cut = {keyword.encode()[:_IPTC_KEYWORD_BYTES] for keyword in xmp_keywords}
     keywords, texts = [], []
@@ -170,7 +176,7 @@ def _read_iptc(data: exiv2.IptcData, xmp_keywords: list[str]) -> tuple[list[str]
     return keywords, [(key, text) for key, text in texts if text]
 
 
-def _exif_text(datum: exiv2.Exifdatum) -> str:
+def _exif_text(datum: "exiv2.Exifdatum") -> str:
     value = datum.value()
     return _unicode(_raw(value.comment() if isinstance(value, exiv2.CommentValue) else datum.toString()))
 
