@@ -34,7 +34,7 @@ def without_tensorflow(*arguments):
     code = "import sys, d2ia_tf; sys.modules['tensorflow'] = None; d2ia_tf.main()"
     command = [sys.executable, "-c", code, *map(str, arguments)]
     result = subprocess.run(command, cwd=Path(__file__).parents[1], capture_output=True)
-    assert (result.returncode, result.stderr) == (0, b"")
+    assert (result.returncode, result.stderr) == (0, b""), result.stderr.decode()
     return result.stdout
 
 

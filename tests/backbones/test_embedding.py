@@ -134,7 +134,8 @@ def test_a_full_disk_costs_only_time(rows, photos, computed, monkeypatch, caplog
         patch.setattr(cache, "_connect", connect_without_room)
         found = rows(photos)
     assert caplog.text.count("disk is full") == 1 and sum(computed) == 12
-    assert np.array_equal(rows(photos), found) and sum(computed) > 12
+    # In other batches now, and a CPU may round a photo by its place in one.
+    assert np.allclose(rows(photos), found, atol=0.01) and sum(computed) > 12
 
 
 def test_a_start_waits_for_another_that_sets_up_the_same_file(tmp_path):

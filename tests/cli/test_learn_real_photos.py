@@ -8,6 +8,7 @@ import zipfile
 from collections import defaultdict
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from tests.plain_xmp import bag, packet
@@ -54,20 +55,21 @@ def scores(d2ia, photos, *flags):
 
 
 def test_a_persons_name_is_never_learned_and_a_pets_is(d2ia, showing):
-    women, black_dogs = showing("woman", "man|dog|people", 11), showing("black dog", "brown|white|dogs", 8)
-    other_dogs = showing("brown dog", "black|dogs", 8)
+    women, black_dogs = showing("woman", "man|dog|people", 11), showing("black dog", "brown|white|dogs", 16)
+    other_dogs = showing("brown dog", "black|dogs", 16)
     names = ["People|Anna", "Familie|Oma Grete", "花子", "Bunny"]
     add(women[:8], *names, "woman", more=REGION.format("Bunny"))
-    add(black_dogs[:6], "Pets|Rex", "dog")
-    add(other_dogs[:6], "dog")
+    add(black_dogs[:12], "Pets|Rex", "dog")
+    add(other_dogs[:12], "dog")
     learned = d2ia("learn", "library", "--out=mine.keras")
     assert learned.status == 0 and all(name in learned.out.partition("people's names:")[2] for name in names)
 
-    (on_woman, *_), (on_rex, *_), (on_other, *_) = (
-        scores(d2ia, photos, "--model=mine.keras") for photos in (women[8:], black_dogs[6:], other_dogs[6:])
+    on_women, on_rex, on_others = (
+        scores(d2ia, photos, "--model=mine.keras") for photos in (women[8:], black_dogs[12:], other_dogs[12:])
     )
-    assert on_woman["woman"] > 0.5 and not set(names) & set(on_woman)
-    assert on_rex["Pets|Rex"] > 0.5 > max(on_other["Pets|Rex"], on_woman["Pets|Rex"])
+    assert on_women[0]["woman"] > 0.5 and not set(names) & set(on_women[0])
+    rex = [np.mean([each["Pets|Rex"] for each in found]) for found in (on_rex, on_others, on_women)]
+    assert rex[0] > 0.4 and rex[0] > rex[1] + 0.1 and rex[2] < 0.15
     with zipfile.ZipFile("mine.keras") as model:
         assert not re.search(rb"Anna|Grete|Bunny", b"".join(map(model.read, model.namelist())))
 

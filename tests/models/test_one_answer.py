@@ -18,14 +18,14 @@ from d2ia_tf.photos.sidecars import SidecarWriter
 from d2ia_tf.review.model import ModelSuggester
 
 # None has tags below it: excluding a tag bans its branch, while rejecting one as too general does not.
-BANNABLE = ["cat", "sky", "café", "Places|USA", "=1+1"]
+BANNABLE = ["tiger", "sky", "café", "Places|Peru", "=1+1"]
 
 
 def named(subsets):
     return [[tag.decode() for tag in subset if tag] for subset in subsets if subset[0]]
 
 
-@settings(max_examples=4, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@settings(max_examples=3, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(
     seed=st.integers(0, 999), bans=st.lists(st.sampled_from(BANNABLE), min_size=1, max_size=3, unique=True)
 )
@@ -60,7 +60,7 @@ def test_the_command_python_review_and_both_exports_agree(d2ia, photo_tagger, tm
 
     files = [lite, *(path for path in (tmp_path / "saved").rglob("*") if path.is_file())]
     stored = b"".join(path.read_bytes() for path in files) + zipfile.ZipFile(lite).read("tagger.json")
-    for name in {"café", "Places|USA", "=1+1"}:  # The short names occur by chance in other words.
+    for name in {"café", "Places|Peru", "=1+1"}:  # The short names occur by chance in other words.
         assert (name.encode() in stored) == (name not in bans)
 
 

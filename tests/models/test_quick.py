@@ -42,7 +42,8 @@ def test_a_used_model_tags_new_photos_without_tensorflow_until_it_changes(
     assert_alike(records(d2ia(*command).out), changed.tag(tmp_path / "photos"))
 
 
-def test_known_words_need_no_tensorflow(d2ia, tiny_siglip, photos, tmp_path):
+def test_known_words_need_no_tensorflow(d2ia, tiny_siglip, photos, tmp_path, shared, monkeypatch):
+    monkeypatch.setenv("NLTK_DATA", str(shared / "data" / "nltk_data"))  # or each run tries to download it
     (words := tmp_path / "words.txt").write_text("cat\nsky\n")
     command = ["tag", photos[0], f"--backbone={tiny_siglip}", "--all-scores", "--format=jsonl"]
     first = records(d2ia(*command, f"--words={words}").out)
