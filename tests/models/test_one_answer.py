@@ -13,7 +13,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
-from d2ia_tf import export_tagger
+from d2ia_tf import Dataset, evaluate, export_tagger
 from d2ia_tf.photos.sidecars import SidecarWriter
 from d2ia_tf.review.model import ModelSuggester
 
@@ -37,6 +37,12 @@ def test_the_command_python_review_and_both_exports_agree(d2ia, photo_tagger, tm
     (image := Image.fromarray(blocks).resize((56, 56))).save(photo := folder / "photo.png")
     if not (model := tmp_path / "model.keras").exists():
         photo_tagger.save(model)
+    ((_, row),) = photo_tagger.feature_source.features([photo])
+    vocabulary = photo_tagger.vocabulary
+    dataset = Dataset.from_arrays(vocabulary, row[None], vocabulary.encode([["sky"]]), ["test"])
+    (evaluated,) = evaluate(photo_tagger, dataset, 3, per_image=True)["per_image"]
+    assert evaluated["subsets"] == photo_tagger.tag(photo, subsets=5)[0]["subsets"]
+
     (excluding,) = photo_tagger.tag(photo, exclude=bans)
     SidecarWriter().decide(photo, reject=bans)
 

@@ -1,11 +1,13 @@
 import io
 import json
 import os
+import re
 import socket
 import subprocess
 import sys
 import urllib.request
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -169,23 +171,42 @@ def test_nothing_outside_the_folder_is_served(photos, start, tmp_path):
         assert review.client.get(path).status_code in (400, 404)
 
 
-def test_a_decision_survives_a_kill(photos):
+@contextmanager
+def running(photos):
+    """Gives the address of a server in its own process, and kills that afterwards."""
     command = [sys.executable, "-m", "tests.review.stand_in", photos]
     with subprocess.Popen(
         command, stdout=subprocess.PIPE, text=True, cwd=Path(__file__).parents[2]
     ) as server:
         try:
-            address = server.stdout.readline().strip()
-            assert address.startswith("http://127.0.0.1:")
-            direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-            first = json.load(direct.open(f"{address}api/view?view=all"))["ids"][0]
-            body = json.dumps({"changes": [{"photo": first, "tag": "dog", "verdict": "accepted"}]}).encode()
-            direct.open(
-                urllib.request.Request(f"{address}api/decisions", body, {"Content-Type": "application/json"})
-            )
+            yield server.stdout.readline().strip()
         finally:
             server.kill()
+
+
+def test_a_decision_survives_a_kill_and_the_tab_a_restart(photos, user_state):
+    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    with running(photos) as address:
+        assert re.fullmatch(r"http://127.0.0.1:\d+/\w{32}/", address)
+        first = json.load(direct.open(f"{address}api/view?view=all"))["ids"][0]
+        body = json.dumps({"changes": [{"photo": first, "tag": "dog", "verdict": "accepted"}]}).encode()
+        direct.open(
+            urllib.request.Request(f"{address}api/decisions", body, {"Content-Type": "application/json"})
+        )
     assert read_decisions(photos / "a.png").accepted == ("dog",)
+    assert [path.stat().st_mode & 0o777 for path in user_state.rglob("*") if path.is_file()] == [0o600]
+    with running(photos):
+        assert json.load(direct.open(f"{address}api/photos?ids={first}"))[0]["name"] == "a.png"
+
+
+@pytest.mark.parametrize("guess", ["", "/wrong", "/secre"])
+def test_every_route_needs_the_secret(review, guess):
+    values = {"id": review.ids["a.png"], "size": "small", "filename": "review.js"}
+    for rule in review.app.url_map.iter_rules():
+        path = rule.build({name: values[name] for name in rule.arguments})[1]
+        method = "POST" if "POST" in rule.methods else "GET"
+        assert path.startswith("/secret/")
+        assert review.client.open(guess + path.removeprefix("/secret"), method=method).status_code == 403
 
 
 def test_the_command_refuses_bad_arguments_at_once(refused, photos, tmp_path):
@@ -194,5 +215,6 @@ def test_the_command_refuses_bad_arguments_at_once(refused, photos, tmp_path):
     assert "no such folder" in refused("review", "nowhere")
     assert "no photos" in refused("review", "empty")
     assert "no such file" in refused("review", photos, "--model=missing.keras")
+    assert "typo" in refused("review", photos, "--backbone=typo")
     with socket.create_server(("127.0.0.1", 0)) as taken:
         assert "choose another" in refused("review", photos, f"--port={taken.getsockname()[1]}")
