@@ -27,6 +27,14 @@ def user_cache(tmp_path_factory):
 
 
 @pytest.fixture(autouse=True)
+def real_model_cache(request, tmp_path_factory, worker_id, monkeypatch):
+    """The real tower takes a minute to convert, so the workers share one cache for the tests that run it."""
+    if "siglip2" in request.fixturenames:
+        base = tmp_path_factory.getbasetemp()
+        monkeypatch.setenv("D2IA_CACHE", str((base if worker_id == "master" else base.parent) / "real-model"))
+
+
+@pytest.fixture(autouse=True)
 def no_wordnet_download(monkeypatch):
     def refuse(*_, **__):
         raise OSError("tests download no WordNet")

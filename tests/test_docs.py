@@ -14,7 +14,6 @@ TAGGING, *OTHERS = re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").
 
 
 def test_the_real_model_tags_as_the_pages_show(siglip2, d2ia, monkeypatch, capsys):
-    """All in one test, since each worker that runs the real tower first spends a minute converting it."""
     monkeypatch.chdir(ROOT)
     names = {}
     exec(TAGGING, names)
