@@ -132,6 +132,9 @@ class Worker:
 
     def _go_back(self, suggester: Suggester) -> None:
         self._going_back.clear()
+        # A second click may have come during the first, and must not delete a model that is not in use.
+        if not suggester.can_go_back:
+            return
         with self._reporting():
             suggester.go_back()
             self._library.change_model(suggester.tags, learned=suggester.can_go_back)

@@ -209,6 +209,21 @@ def test_every_route_needs_the_secret(review, guess):
         assert review.client.open(guess + path.removeprefix("/secret"), method=method).status_code == 403
 
 
+def test_a_second_click_while_going_back_forgets_nothing_more(review, stand_in, monkeypatch):
+    review.decide("a.png", {"dog": "accepted"})
+    review.learn()
+    go_back, answers = stand_in.go_back, []
+
+    def clicked_again():
+        answers.append(review.app.test_client().post("/secret/api/go-back", json={}).status_code)
+        go_back()
+
+    monkeypatch.setattr(stand_in, "go_back", clicked_again)
+    review.client.post("/secret/api/go-back", json={})
+    review.until(lambda status: status["lesson"]["title"] == "Went back" and not status["waiting"])
+    assert answers == [202]
+
+
 def test_the_command_refuses_bad_arguments_at_once(refused, photos, tmp_path):
     (tmp_path / "empty").mkdir()
     assert "one folder" in refused("review")
