@@ -42,7 +42,9 @@ def test_a_persons_keywords_keep_their_shape(tag, photos, exiftool):
     tag(photos[0], "--xmp")
     assert set(read_keywords(photos[0]).assigned) == set(flat)
     (found,) = json.loads(subprocess.check_output([exiftool, "-json", sidecar]))
-    assert {name for name in found["HierarchicalSubject"] if not name.startswith("d2ia|")} == set(flat)
+    assert sorted(name for name in found["HierarchicalSubject"] if not name.startswith("d2ia|")) == sorted(
+        flat
+    )
     assert found["Subject"][:3] == flat and not {"Main", "white"} & set(found["Subject"])
 
 

@@ -259,6 +259,7 @@ filters = list(warnings.filters)
 from d2ia_tf.photos.decoding import open_photo
 open_photo({str(PHOTO)!r}, 32)
 assert not {{"rawpy", "pillow_heif", "tifffile"}} & set(sys.modules)
+assert not [name for name in sys.modules if name.startswith("exiv2.")]  # Its top level is a lazy stand-in.
 assert [open_photo(path, 64).size for path in sys.argv[1:]] == [(96, 64)] * 2
 assert (Image.MAX_IMAGE_PIXELS, warnings.filters, "HEIF" in Image.OPEN) == (100, filters, False)
 """
