@@ -37,8 +37,9 @@ def score_homonyms(folder: Path) -> None:
         "bare": (bare, []),
         "right": (right, []),
         "wrong": (wrong, []),
+        "right, beside wrong": (right, wrong),
+        "wrong, beside right": (wrong, right),
     }
-    cases |= {"right, beside wrong": (right, wrong), "wrong, beside right": (wrong, right)}
     for title, lists in cases.items():
         found = np.diag(scores([photo_of[word] for word in bare], *lists))
         print(f"{title}: mean score {found.mean():.2f}, {(found >= 0.5).sum()} of {len(found)} reach 0.5")
