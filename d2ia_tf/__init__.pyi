@@ -11,6 +11,7 @@ from .models.scorer import Scorer as Scorer
 from .models.tagger import Tagger as Tagger
 from .models.words import tagger_from_words as tagger_from_words
 from .research.methods.d2ia.discriminator import Discriminator as Discriminator
+from .research.methods.d2ia.draws import Draws as Draws
 from .research.methods.d2ia.gan import Gan as Gan
 from .research.methods.d2ia.generator import Generator as Generator
 from .research.methods.dia.model import DiaLoss as DiaLoss
@@ -20,8 +21,11 @@ from .research.methods.rankers.losses import PairwiseHingeLoss as PairwiseHingeL
 from .research.methods.rankers.losses import SoftmaxLoss as SoftmaxLoss
 from .research.methods.rankers.losses import WarpLoss as WarpLoss
 from .research.methods.registry import register_method as register_method
+from .research.training.choosing import register_choosing as register_choosing
 from .research.training.evaluation import evaluate as evaluate
 from .research.training.recipe import Recipe as Recipe
+from .research.training.recipe import SamplingRecipe as SamplingRecipe
+from .research.training.recipe import setting as setting
 from .research.training.run import Run as Run
 from .research.training.semantic_f1 import SemanticF1 as SemanticF1
 from .review.server import serve_review as serve_review

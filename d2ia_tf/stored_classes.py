@@ -8,6 +8,7 @@ import importlib
 import re
 
 _CLASSES = {
+    "research.methods.critic.networks": ("FrozenLogits", "CalibratedScores", "Critic"),
     "research.methods.d2ia.discriminator": ("Discriminator",),
     "research.methods.d2ia.gan": ("Gan",),
     "research.methods.d2ia.generator": ("Generator", "NetworkGenerator"),
@@ -29,7 +30,7 @@ _CLASSES = {
     ),
     "models.scaling": ("FeatureScaling", "UnitRange"),
     "models.scorer": ("Scorer",),
-    "models.selectors": ("HeaviestDraws",),
+    "models.selectors": ("HeaviestDraws", "ChosenDraws"),
     "models.tagger": ("Tagger",),
     "research.training.semantic_f1": ("SemanticF1",),
     "models.word_scorer": ("WordScorer", "NamingScorer"),

@@ -51,6 +51,13 @@ def define_scoring(flags: FlagValues) -> None:
     absl_flags.DEFINE_enum("split", "test", ["test", "validation", "train"], "the images to score", flags)
 
 
+def define_sampling(flags: FlagValues) -> None:
+    description = (
+        "for a model that samples: candidates, draws, draws_per_noise, choosing or aim, as name=value"
+    )
+    absl_flags.DEFINE_multi_string("set", [], description, flags)
+
+
 def sizes(options: SimpleNamespace) -> list[int] | None:
     if options.k is None:
         return None

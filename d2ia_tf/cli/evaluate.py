@@ -1,4 +1,4 @@
-"""d2ia evaluate --dataset=NAME|FILE.h5 --model=MODEL.keras
+"""d2ia evaluate --dataset=NAME|FILE.h5 --model=MODEL.keras [--set=draws_per_noise=10]
 
 Scores the single subset and the ensemble of five, and each tag's precision and recall.
 """
@@ -20,6 +20,7 @@ def define(flags: absl_flags.FlagValues) -> None:
     common_flags.define_scoring(flags)
     common_flags.define_seed(flags)
     common_flags.define_diversity(flags)
+    common_flags.define_sampling(flags)
     absl_flags.DEFINE_enum("format", "table", ["table", "json"], "how to print the scores", flags)
     common_flags.define_path(
         flags, "per-image", "also write each image's subsets, truth and scores to this .jsonl"
@@ -37,12 +38,16 @@ def run(options: SimpleNamespace, arguments: list[str]) -> None:
 
     load_tensorflow()
     from d2ia_tf.models.tagger import Tagger
+    from d2ia_tf.research.experiments.resampling import resampled
     from d2ia_tf.research.reports.documents import text_tables
-    from d2ia_tf.research.training.evaluation import evaluate
+    from d2ia_tf.research.training.evaluation import evaluate, subset_sizes
+    from d2ia_tf.research.training.recipe import Changes
 
-    tagger = Tagger.load(options.model)
+    changes, k = Changes.read(None, options.set), subset_sizes(dataset, sizes)[0]
+    (tagger,) = resampled([Tagger.load(options.model)], changes, dataset, k, options.seed)
     passed_on = {name: getattr(options, name) for name in ("split", "seed", "diversity")}
     results = evaluate(tagger, dataset, sizes, per_image=bool(options.per_image), **passed_on)
+    results |= {"sampling": dict(changes.values)} if changes.values else {}
     if options.per_image:
         lines = (json.dumps(image, ensure_ascii=False) + "\n" for image in results.pop("per_image"))
         write_text(options.per_image, "".join(lines))

@@ -1,4 +1,5 @@
 """d2ia reproduce --dataset=demo|espgame|iaprtc12|FILE.h5 [--out=DIR] [--methods=dia,d2ia] [--redo=d2ia]
+               [--baseline=lsep]
 d2ia reproduce --dataset=... --sweep=name=a,b,c [--out=DIR] [--methods=...]
 
 Trains and scores each method, and writes results.json, tables.md, tables.tex and report.html.
@@ -37,6 +38,7 @@ def define(flags: absl_flags.FlagValues) -> None:
         "methods", None, f"by default all that suit the data set: {', '.join(method_names())}", flags
     )
     absl_flags.DEFINE_list("redo", [], "methods whose runs in DIR to delete and train again", flags)
+    absl_flags.DEFINE_string("baseline", None, "the method to compare all rows with; by default DIA", flags)
     absl_flags.DEFINE_integer("seeds", 1, "how many seeds to average over", 1, 100, flags)
     absl_flags.DEFINE_boolean(
         "retrain-dia", False, "train DIA here, instead of using the released weights", flags
@@ -63,6 +65,8 @@ def run(options: SimpleNamespace, arguments: list[str]) -> None:
         check_method_name(name)
     if options.sweep and options.redo:
         raise InputError("--redo cannot go with --sweep; give the sweep another --out")
+    if options.sweep and options.baseline:
+        raise InputError("--baseline cannot go with --sweep, which compares each trial with the best")
     if options.sweep and options.split not in (None, "validation"):
         raise InputError(f"--sweep chooses on the validation rows; it cannot go with --split={options.split}")
     options.split = options.split or ("validation" if options.sweep else "test")
@@ -101,8 +105,12 @@ def _reproduce(
     from d2ia_tf.research.training.folder import claimed, write_json
 
     out = options.out or Path("runs", Path(options.dataset).stem)
+    baseline = options.baseline
+    if baseline and baseline not in [*names, *(run.parts[-3] for run in out.glob("*/*/history.json"))]:
+        names = [*names, baseline]
     plans, seeds = make_plans(names, changes), range(options.seeds)
-    reproduction = Reproduction(dataset, plans, out, seeds, sizes, options.split, devices, options.redo)
+    how = (options.split, devices, options.redo, baseline)
+    reproduction = Reproduction(dataset, plans, out, seeds, sizes, *how)
     identity = {"method": "reproduce", "data": dataset.checksum, "split": options.split}
     with claimed(out, identity, devices.is_chief):
         reproduction.train()

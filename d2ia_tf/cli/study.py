@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from d2ia_tf.research.study.comparisons import Study
 
 TAKES_ARGUMENTS = True
-_MAKING_FLAGS = ("dataset", "model", "against", "assets", "images", "limit")
+_MAKING_FLAGS = ("dataset", "model", "against", "assets", "images", "limit", "set")
 _log = logging.getLogger(__name__)
 
 
@@ -32,6 +32,7 @@ def define(flags: absl_flags.FlagValues) -> None:
     common_flags.define_path(flags, "against", "the tagger to compare it with")
     common_flags.define_k(flags)
     common_flags.define_seed(flags)
+    common_flags.define_sampling(flags)
     common_flags.define_path(flags, "images", "the folder of photos; by default the one in the data set")
     absl_flags.DEFINE_integer("limit", None, "ask about a random sample of this many images", 1, None, flags)
     common_flags.define_path(flags, "out", "the study's folder")
@@ -41,7 +42,7 @@ def define(flags: absl_flags.FlagValues) -> None:
 
 def run(options: SimpleNamespace, arguments: list[str]) -> None:
     common_flags.require(options, "out")
-    making = [name for name in _MAKING_FLAGS if getattr(options, name) is not None]
+    making = [name for name in _MAKING_FLAGS if getattr(options, name)]
     if making and arguments:
         raise InputError(f"--{making[0]} makes a study; to tally {arguments[0]}, give only --out with it")
 
@@ -99,9 +100,11 @@ def _photos(study: "Study", dataset: "Dataset", folder: Path) -> dict[str, Path]
 def _design(options: SimpleNamespace, dataset: "Dataset") -> "Study":
     load_tensorflow()
     from d2ia_tf.models.tagger import Tagger
+    from d2ia_tf.research.experiments.resampling import resampled
     from d2ia_tf.research.study.comparisons import SUBSETS_PER_SET, design_study
     from d2ia_tf.research.training.evaluation import check_fit, predict, split_rows
     from d2ia_tf.research.training.inputs import inputs_for
+    from d2ia_tf.research.training.recipe import Changes
 
     rows, paths = split_rows(dataset, "test"), (options.model, options.against)
     taggers = [Tagger.load(path) for path in paths]
@@ -112,6 +115,7 @@ def _design(options: SimpleNamespace, dataset: "Dataset") -> "Study":
             check_fit(tagger, inputs[-1])
         except InputError as error:
             raise InputError(f"{path}: {error}") from error
+    taggers = resampled(taggers, Changes.read(None, options.set), dataset, options.k, options.seed)
     names = [tagger.about.get("method", "") for tagger in taggers]
     if not all(names) or names[0] == names[1]:
         names = [str(path) for path in paths]

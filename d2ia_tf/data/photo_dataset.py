@@ -74,8 +74,20 @@ def dataset_of_photos(
     for error in skipped.values():
         _log.warning("Skipped %s", error)
     dataset = labelling.with_features(name, features, list(skipped))
-    place = folder.resolve() if ".." in folder.parts else folder.absolute()
-    return replace(dataset, feature_source=source, photo_folder=str(place))
+    return replace(dataset, feature_source=source, photo_folder=_place_of(folder))
+
+
+def with_photos(dataset: Dataset, folder: Path) -> Dataset:
+    """For features that were made elsewhere, so that reports can show the photos and `learn` can use them."""
+    _check_folder(folder)
+    shown = replace(dataset, images=names_on_disk(folder, dataset.images), photo_folder=_place_of(folder))
+    if not shown.has_photos():
+        raise InputError(f"{folder}: does not hold {dataset.images[0]!r}, the first of the tagged images")
+    return shown
+
+
+def _place_of(folder: Path) -> str:
+    return str(folder.resolve() if ".." in folder.parts else folder.absolute())
 
 
 def _check_folder(folder: Path) -> None:

@@ -32,6 +32,7 @@ class Labelling:
     splits: np.ndarray
     groups: np.ndarray
     people: tuple[People, ...] | None = None
+    is_completed: bool = False  # the labels are the DIA authors', and stay exactly as they completed them
 
     def with_features(self, name: str, features: np.ndarray, skipped: Sequence[int] = ()) -> Dataset:
         rows = np.delete(np.arange(len(self.images)), list(skipped))
@@ -43,6 +44,8 @@ class Labelling:
             [self.images[row] for row in rows],
             name,
         )
+        if self.is_completed:
+            dataset = replace(dataset, labels=self.raw_labels[rows], raw_labels=None)
         people = self.people and tuple(self.people[row] for row in rows)
         return replace(dataset, groups=self.groups[rows], people=people)
 

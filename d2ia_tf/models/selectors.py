@@ -7,9 +7,10 @@ from typing import Any, Self, cast
 import keras
 import tensorflow as tf
 
-from d2ia_tf.dpp.choosing import heaviest
+from d2ia_tf.dpp.choosing import best_different, heaviest
 from d2ia_tf.dpp.randomness import streams
 from d2ia_tf.dpp.sampler import Sampler, candidate_count, tags_at
+from d2ia_tf.errors import InputError
 from d2ia_tf.limits import MAX_CANDIDATES
 from d2ia_tf.models.protocols import NoisyTagScorer
 from d2ia_tf.models.scorer import Scorer
@@ -81,7 +82,7 @@ class HeaviestDraws(Selector):
     """
 
     is_random = True
-    saved_arguments = ("candidates", "draws", "draws_per_noise", "spare_candidates")
+    saved_arguments: tuple[str, ...] = ("candidates", "draws", "draws_per_noise", "spare_candidates")
 
     def __init__(
         self,
@@ -109,24 +110,57 @@ class HeaviestDraws(Selector):
         if k >= _SLOW_K:
             _log.info("Compiling the sampler for %d tags; this can take a minute.", k)
         draws = max(self.draws, count)
-        weights = tf.constant(self.vocabulary.weights, tf.float32)
         if not scorer.noise_width:
             outputs = scorer(features) if banned is None else tf.where(banned, -math.inf, scorer(features))
-            return heaviest(self._sample(scorer, outputs, stream, k, draws), weights, count)
+            return self._best(features, self._sample(scorer, outputs, stream, k, draws), count)
         stream = streams(stream[:, None], tf.range(draws))
         outputs = cast(NoisyTagScorer, scorer).under_noises(features, stream)
         outputs = outputs if banned is None else tf.where(banned[:, None], -math.inf, outputs)
         flat = tf.reshape(outputs, [-1, len(self.vocabulary)])
         subsets = self._sample(scorer, flat, tf.reshape(stream, [-1]), k, self.draws_per_noise)
-        return heaviest(tf.reshape(heaviest(subsets, weights, 1), [-1, draws, k]), weights, count)
+        if self.draws_per_noise > 1:
+            subsets = self._best(tf.repeat(features, draws, axis=0), subsets, 1)
+        return self._best(features, tf.reshape(subsets, [-1, draws, k]), count)
 
     def count_for(self, different: int) -> int:
         return max(self.draws, different)
 
+    def candidates_for(self, k: int) -> int:
+        """How many of the best tags the DPP is over."""
+        most = min(k + self.spare_candidates, MAX_CANDIDATES)
+        return candidate_count(k, most if self.candidates is None else self.candidates, len(self.vocabulary))
+
+    def chosen_by(self, chooser: keras.Layer | None, feature_count: int, **changes: Any) -> "HeaviestDraws":
+        """The same sampling but for `changes`, ranked by `chooser` or, without one, by weight."""
+        settings = {name: getattr(self, name) for name in HeaviestDraws.saved_arguments} | changes
+        if chooser is None:
+            return HeaviestDraws(self.vocabulary, **settings)
+        return ChosenDraws(self.vocabulary, chooser, feature_count, **settings)
+
+    def _best(self, features: tf.Tensor, subsets: tf.Tensor, count: int) -> tf.Tensor:
+        return heaviest(subsets, tf.constant(self.vocabulary.weights, tf.float32), count)
+
     def _sample(self, scorer: Scorer, outputs: tf.Tensor, stream: tf.Tensor, k: int, draws: int) -> tf.Tensor:
-        wanted = (
-            min(k + self.spare_candidates, MAX_CANDIDATES) if self.candidates is None else self.candidates
-        )
-        best, tags = tf.math.top_k(outputs, candidate_count(k, wanted, len(self.vocabulary)))
+        best, tags = tf.math.top_k(outputs, self.candidates_for(k))
         places = Sampler.of(self.vocabulary).sample_places(scorer.log_quality(best), tags, stream, k, draws)
         return tags_at(places, tags)
+
+
+@keras.saving.register_keras_serializable(package="d2ia_tf")
+class ChosenDraws(HeaviestDraws):
+    """The same draws, ranked by `chooser`: a Keras model from `(features, subsets)` to [images, subsets]."""
+
+    saved_arguments = ("chooser", "feature_count", *HeaviestDraws.saved_arguments)
+
+    def __init__(
+        self, vocabulary: Vocabulary, chooser: keras.Layer, feature_count: int, **kwargs: Any
+    ) -> None:
+        super().__init__(vocabulary, **kwargs)
+        self.chooser, self.feature_count = chooser, feature_count
+        # This also builds it, so that a file's weights have somewhere to go.
+        shape = chooser((tf.zeros([1, feature_count]), tf.zeros([1, 2, 1], tf.int32))).shape
+        if shape != (1, 2):
+            raise InputError(f"a chooser must give [images, subsets]; for 1 and 2 it gave shape {shape}")
+
+    def _best(self, features: tf.Tensor, subsets: tf.Tensor, count: int) -> tf.Tensor:
+        return best_different(subsets, self.chooser((features, subsets)), count)

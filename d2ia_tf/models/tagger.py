@@ -78,6 +78,13 @@ class Tagger(keras.Model):
     def call(self, features: tf.Tensor) -> tf.Tensor:
         return self.scorer.probability(features)
 
+    def with_selector(self, selector: Selector) -> "Tagger":
+        """Another tagger with the same scorer."""
+        parts = self.feature_count, self.decisions, self.feature_source, self.about
+        other = Tagger(self.scorer, selector, *parts)
+        other.keyed_by_bytes = self.keyed_by_bytes
+        return other
+
     @staticmethod
     def load(path: PathLike = EVERYDAY) -> "Tagger":
         """A `.keras` file, or the name of a shipped tagger: "everyday" or "corel5k"."""

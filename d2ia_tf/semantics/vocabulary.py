@@ -119,6 +119,18 @@ class Vocabulary:
     def path_table(self) -> PathTable:
         return PathTable(self.hierarchy)
 
+    @property
+    def path_counts(self) -> np.ndarray:
+        """How many paths each tag brings when it stands alone."""
+        return self.path_table.count_alone
+
+    @cached_property
+    def top_scores(self) -> np.ndarray:
+        """Each tag's largest weight on a path, which is the most that it can score there."""
+        table, top = self.path_table, np.zeros(len(self))
+        np.maximum.at(top, table.tags, table.weights)
+        return top
+
     def encode(self, tag_sets: Iterable[Iterable[str]]) -> sparse.csr_array:
         """Names to sparse bool [images, tags]."""
         index = {tag: position for position, tag in enumerate(self.tags)}

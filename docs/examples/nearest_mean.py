@@ -12,7 +12,7 @@ import d2ia_tf
 
 
 @dataclass(frozen=True)
-class NearestMeanRecipe(d2ia_tf.Recipe):
+class NearestMeanRecipe(d2ia_tf.SamplingRecipe):
     sharpness: float = 10.0
 
 

@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 
 from d2ia_tf import Tagger, semantic_scores
+from d2ia_tf.research.methods.dia.method import linear_weights
 from d2ia_tf.research.training.fingerprint import code_digest
 from d2ia_tf.research.training.run import Run
 from tests import processes
@@ -37,9 +38,11 @@ def test_results_have_every_row_and_evaluate_repeats_them(out, d2ia):
         "dia (top-k)",
         "d2ia (before fine-tuning)",
         "d2ia (control)",
+        "d2ia (no noise)",
+        "d2ia (strong noise)",
         "d2ia",
     }
-    assert set(rows["d2ia", "single"]["versus"]) == {"dia", "d2ia (before fine-tuning)", "d2ia (control)"}
+    assert set(rows["d2ia", "single"]["versus"]) > {"dia", "d2ia (before fine-tuning)", "d2ia (control)"}
     assert rows["d2ia", "single"]["runner_up"] == "dia"
     assert rows["dia", "single"]["f1"] > 45 and rows["dia (top-k)", "single"]["conflict_rate"] > 0.3
     assert rows["d2ia", "single"]["conflict_rate"] == rows["d2ia", "ensemble"]["conflict_rate"] == 0
@@ -49,6 +52,9 @@ def test_results_have_every_row_and_evaluate_repeats_them(out, d2ia):
     for name in ("tables.md", "tables.tex", "report.html"):
         text = (out / name).read_text(encoding="utf-8")
         assert all(part in text for part in ("synthetic", "the paired lead", "d2ia over (control)"))
+        text = " ".join(text.split())
+        assert text.index("The best method is") < text.index("significant") < text.index("the paired lead")
+        assert "epochs=2, not 50" in text and "What z adds" in text
 
     model = f"--model={out / 'd2ia/k3-seed0/model.keras'}"
     again = json.loads(d2ia("evaluate", "--dataset=demo", model, "--k=3", "--format=json").out)
@@ -58,12 +64,38 @@ def test_results_have_every_row_and_evaluate_repeats_them(out, d2ia):
     assert {"tag", "precision", "recall"} <= set(again["per_tag"][0])
 
 
+def test_the_noise_is_measured_beside_none_and_the_device_is_recorded(out, d2ia):
+    results = json.loads((out / "results.json").read_text())
+    gains = {row["method"]: row["diversity"] for row in results["noise"]}
+    assert abs(gains["d2ia"]["difference"]) < 0.01 < gains["d2ia (strong noise)"]["interval"][0]
+    assert results["devices"] == {"dia": "CPU", "d2ia": "CPU"}
+
+    flags = ["evaluate", "--dataset=demo", f"--model={out / 'd2ia/k3-seed0/model.keras'}", "--k=3"]
+    ensemble = json.loads(d2ia(*flags, "--set=draws_per_noise=10", "--format=json").out)["scores"][1]
+    plain = next(row for row in results["scores"] if (row["method"], row["subset"]) == ("d2ia", "ensemble"))
+    assert ensemble["diversity"] < plain["diversity"] - 0.05  # each of its draws is now a heaviest one
+
+
+def test_a_gpu_that_does_not_load_is_not_passed_over_in_silence(d2ia, monkeypatch):
+    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
+    monkeypatch.setattr("d2ia_tf.backbones.hardware._GPU_DEVICES", ["."])
+    said = d2ia("train", "--dataset=demo", "--method=dia", "--set=steps=1", "--out=out").err
+    assert "cannot use the GPU" in said and "(device: CPU)" in said
+
+
+def test_a_saturated_discriminator_is_named(d2ia):
+    settings = ["dia.steps=1", "pretrain_epochs=0", "epochs=2", "control=false", "discriminator_rate=1e4"]
+    flags = ["--dataset=demo", "--methods=d2ia", "--k=1", *(f"--set={each}" for each in settings)]
+    assert d2ia("reproduce", *flags, "--set=batch_size=1000", "--out=out").status == 0
+    assert "discriminator is saturated" in Path("out/tables.md").read_text("utf-8")
+
+
 def test_the_generator_starts_from_dias_weights(out):
     names = "dia/seed0/model", "d2ia/k3-seed0/before-fine-tuning", "d2ia/k3-seed0/model"
-    dia, before, after = (Tagger.load(out / f"{name}.keras").scorer.get_weights() for name in names)
-    np.testing.assert_array_equal(before[0], dia[0])
-    np.testing.assert_allclose(before[-1], dia[-1] - 10, atol=0.05)
-    assert not np.array_equal(after[0], dia[0])
+    dia, before, after = (linear_weights(Tagger.load(out / f"{name}.keras")) for name in names)
+    np.testing.assert_allclose(before[0], dia[0], 1e-5)
+    np.testing.assert_allclose(before[1], dia[1], atol=0.05)
+    assert not np.array_equal(after[0], before[0])
 
 
 def test_evaluate_writes_each_images_prediction_truth_and_scores(out, d2ia, refused, demo):
@@ -102,7 +134,10 @@ def test_finished_runs_are_not_redone_and_other_settings_are_refused(out, d2ia, 
     flags = [*FLAGS, f"--recipe={out.parent / 'short.json'}", f"--out={out}"]
     before = json.loads((out / "results.json").read_text())["scores"]
     assert "holds another run (its recipe.epochs is 2, not 3)" in refused(*flags, "--set=epochs=3")
-    assert "demo (synthetic)" in d2ia(*flags).out
+    said = d2ia(*flags, "--baseline=d2ia").out
+    assert "d2ia" in said.partition("uncertainty")[2].partition("Method")[0] and "Over dia" not in said
+    assert "d2ia" in json.loads((out / "results.json").read_text())["scores"][0]["versus"]
+    assert "demo (synthetic)" in (said := d2ia(*flags).out) and "saturated" not in said
     assert json.loads((out / "results.json").read_text())["scores"] == before
 
 

@@ -17,12 +17,12 @@ _RETRIES = 2
 
 @dataclass(frozen=True)
 class PinnedFile:
-    """A file on GitHub. `blob_id` is git's checksum of it, which the repository publishes."""
+    """A file on GitHub. `blob_id` is git's checksum of it; without one, its reader checks it."""
 
     repository: str
     commit: str
     path: str
-    blob_id: str
+    blob_id: str | None = None
 
 
 _DIA_2017 = ("wubaoyuan/DIA", "858656ea6cfbcfc314072ff50b9e0a3fa80468d9")
@@ -40,13 +40,13 @@ def fetch(file: PinnedFile) -> Path:
     """Returns the file's path in the cache, after downloading it if it is missing or has changed."""
     target = cache_folder() / "dia" / Path(file.path).name
     url = f"{HOST}/{file.repository}/{file.commit}/{file.path}"
-    if target.exists() and git_blob_id(target) == file.blob_id:
+    if target.exists() and file.blob_id in (None, git_blob_id(target)):
         return target
 
     def download(url: str, draft: str, _: pooch.Pooch) -> None:
         pooch.HTTPDownloader(progressbar=sys.stderr.isatty())(url, draft, None)
         # pooch cannot check this itself, as git hashes a header with the content.
-        if (found := git_blob_id(Path(draft))) != file.blob_id:
+        if file.blob_id not in (None, found := git_blob_id(Path(draft))):
             raise InputError(f"{url}: arrived damaged or changed (blob id {found}, not {file.blob_id})")
 
     files = pooch.Pooch(target.parent, "", {target.name: None}, {target.name: url}, _RETRIES)

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
@@ -16,6 +16,8 @@ from d2ia_tf.research.training.folder import PREDICTIONS, has_other_code, stored
 from d2ia_tf.research.training.plan import Plan, Trained, load_finished
 from d2ia_tf.research.training.recipe import Changes
 from d2ia_tf.research.training.run import Run
+
+_SATURATED = 0.05
 
 
 @dataclass(frozen=True)
@@ -31,15 +33,19 @@ class Predictions:
     chosen: dict[str, Any]
     curves: list[dict[str, Any]]
     notes: list[str]
+    device: str | None = None  # that it was trained on
+    draws_f1: dict[str, np.ndarray] = field(default_factory=dict)  # of a sampler: each image's mean draw
 
     @classmethod
-    def of(cls, plan: Plan, trained: Trained, rows: np.ndarray, k: int, seed: int) -> Self:
+    def of(cls, plan: Plan, trained: Trained, dataset: Dataset, rows: np.ndarray, k: int, seed: int) -> Self:
         method, outcome, folder_name = plan.method, trained.outcome, plan.folder_name(k, seed)
         titled = {f"{method.name} ({label})": each for label, each in trained.variants.items()}
-        subsets = {
-            title: each.predict(rows, k, seed=seed)
-            for title, each in (titled | {method.name: outcome}).items()
-        }
+        subsets, draws_f1 = {}, {}
+        for title, each in (titled | {method.name: outcome}).items():
+            ranked_draws = each.predict(rows, k, max(each.draws, evaluation.ENSEMBLE), seed)
+            subsets[title] = ranked_draws[:, : evaluation.ENSEMBLE]
+            if each.draws:
+                draws_f1[title] = evaluation.mean_f1(dataset, rows, ranked_draws)
         if method.plain_top_k:
             ranked = (
                 np.argsort(-outcome.scores(batch), kind="stable") for batch in evaluation.in_batches(rows)
@@ -55,15 +61,20 @@ class Predictions:
         begun, now = trained.recipe.to_config(), plan.recipe.to_config()
         if kept := ", ".join(f"{key}={value}" for key, value in begun.items() if value != now[key]):
             notes.append(f"{method.name}/{folder_name} keeps the settings that it began with: {kept}.")
-        return cls(
-            method.name, method.summary, folder_name, k, seed, subsets, decisions, now, chosen, curves, notes
-        )
+        if _is_saturated(curves):
+            notes.append(
+                f"{method.name}'s discriminator is saturated: its mean verdict on generated subsets ended "
+                f"within {_SATURATED} of 0 or 1, so its reward does little but set the size of a step."
+            )
+        about = (begun, chosen, curves, notes, trained.history.get("device"))
+        return cls(method.name, method.summary, folder_name, k, seed, subsets, decisions, *about, draws_f1)
 
     @classmethod
     def load(cls, path: Path) -> Self:
         arrays = read_arrays(path)
         about = json.loads(arrays["about"].item())
         about["subsets"] = {title: arrays[f"subsets-{place}"] for place, title in enumerate(about["subsets"])}
+        about["draws_f1"] = {title: np.array(f1) for title, f1 in about.get("draws_f1", {}).items()}
         return cls(**about)
 
     def save(self, folder: Path) -> None:
@@ -72,6 +83,12 @@ class Predictions:
             f"subsets-{place}": each.astype(np.int32) for place, each in enumerate(self.subsets.values())
         }
         write_arrays(folder / PREDICTIONS.format(self.k), arrays | {"about": np.array(about)})
+
+
+def _is_saturated(curves: list[dict[str, Any]]) -> bool:
+    ends = [curve["epochs"][-1] for curve in curves if curve["phase"] == "fine-tuning" and curve["epochs"]]
+    verdicts = [end["discriminator_on_generated"] for end in ends if "discriminator_on_generated" in end]
+    return any(min(verdict, 1 - verdict) < _SATURATED for verdict in verdicts)
 
 
 def stored_predictions(
@@ -109,7 +126,7 @@ def _predict_missing(
     begun = plan.as_begun(folder)
     if trained := load_finished(begun, Run(method.name, begun.recipe, dataset, missing[0], seed, folder)):
         for k in missing:
-            Predictions.of(plan, trained, rows, k, seed).save(folder)
+            Predictions.of(plan, trained, dataset, rows, k, seed).save(folder)
 
 
 def _is_stored(folder: Path, k: int) -> bool:

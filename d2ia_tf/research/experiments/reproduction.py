@@ -19,6 +19,8 @@ from d2ia_tf.research.training.evaluation import PerImage
 from d2ia_tf.research.training.plan import Plan, Trained, train
 
 _BASELINES = ("dia", "dia-tuned")
+_ALSO_PAIRED = ("mean_draw_f1", "agreement")
+_OF_NOISE = ("diversity", "mean_size", "f1")
 _SAMPLES = 8
 
 
@@ -32,6 +34,7 @@ class Reproduction:
     split: str = "test"
     devices: Devices = field(default_factory=Devices)
     redo: Sequence[str] = ()  # the methods whose runs are deleted first
+    baseline: str | None = None  # the method that all rows are compared with; by default DIA
 
     def __post_init__(self) -> None:
         self._rows = evaluation.split_rows(self.dataset, self.split)
@@ -49,6 +52,10 @@ class Reproduction:
     def used_released_weights(self) -> bool:
         return any(run.chosen.get("released_weights") for run in self._runs)
 
+    @property
+    def _baselines(self) -> Sequence[str]:
+        return [self.baseline] if self.baseline else _BASELINES
+
     def train(self) -> None:
         for name in self.redo if self.devices.is_chief else ():
             for run in self.folder.glob(f"{name}/*/run.json"):
@@ -58,7 +65,8 @@ class Reproduction:
             for plan, k in ((plan, k) for plan in self.plans for k in self.sizes):
                 trained = self._train(plan, k, seed)
                 if self.devices.is_chief:
-                    Predictions.of(plan, trained, self._rows, k, seed).save(self._folder_of(plan, k, seed))
+                    predictions = Predictions.of(plan, trained, self.dataset, self._rows, k, seed)
+                    predictions.save(self._folder_of(plan, k, seed))
 
     def results(self) -> dict[str, Any]:
         """The content of results.json."""
@@ -66,13 +74,17 @@ class Reproduction:
         decided: dict[tuple[str, str], dict[int, PerImage]] = defaultdict(dict)
         recipes: dict[str, dict[str, Any]] = {}
         curves: dict[tuple[str, str], list[dict[str, Any]]] = {}
+        devices: dict[str, dict[str, None]] = defaultdict(dict)
         for run in self._runs:
             for title, subsets in run.subsets.items():
                 for kind, values in evaluation.measure_both(self.dataset, self._rows, subsets).items():
+                    if kind == "single" and title in run.draws_f1:
+                        values["mean_draw_f1"] = run.draws_f1[title]
                     self._scores[title, kind, run.k].append(values)
             for decision, row in run.decisions.items():
                 decided[run.method, decision][run.seed] = row
             recipe = recipes.setdefault(run.method, dict(run.recipe))
+            devices[run.method][run.device or "not recorded"] = None
             recipe |= {f"chosen, {run.folder_name}": run.chosen} if run.chosen else {}
             curves[run.method, run.folder_name] = run.curves
             notes += run.notes
@@ -87,7 +99,10 @@ class Reproduction:
                 for (method, decision), runs in decided.items()
             ],
             "methods": {run.method: run.summary for run in self._runs},
+            "noise": list(self._noise_rows()),
+            "baselines": self._baselines,
             "recipes": recipes,
+            "devices": {method: "; ".join(names) for method, names in devices.items()},
             "curves": [curve for each in curves.values() for curve in each],
             "samples": list(self._sample_rows()),
             "notes": list(dict.fromkeys(notes)),
@@ -111,8 +126,12 @@ class Reproduction:
             rivals = [run.method for run in self._runs if run.method in panel]
             runner_up = max(rivals, key=lambda name: panel[name].mean(), default=None)
             variants = [name for name in panel if name.startswith(f"{method} (") and "top-k" not in name]
-            compared = [name for name in (*_BASELINES, *variants, runner_up) if name in panel]
+            compared = [name for name in (*self._baselines, *variants, runner_up) if name in panel]
             versus = {name: paired_gain(values["f1"], panel[name]) for name in compared}
+            for name in variants:
+                theirs = scores[name, kind, k]
+                measures = (each for each in _ALSO_PAIRED if each in values and each in theirs)
+                versus[name] |= {each: paired_gain(values[each], theirs[each]) for each in measures}
             yield {
                 **{"method": method, "subset": kind, "k": k},
                 **evaluation.means(values),
@@ -121,6 +140,16 @@ class Reproduction:
                 "versus": versus,
                 "runner_up": runner_up,
             }
+
+    def _noise_rows(self) -> Iterator[dict[str, Any]]:
+        """What z adds to the ensemble of each generator that was also scored without it."""
+        for (title, kind, k), runs in self._scores.items():
+            method = title.removesuffix(" (strong noise)")
+            quiet = self._scores.get((f"{method} (no noise)", kind, k), [])
+            if kind == "ensemble" and len(quiet) == len(runs):
+                ours, theirs = _over_seeds(runs), _over_seeds(quiet)
+                gains = {name: paired_gain(ours[name], theirs[name]) for name in _OF_NOISE}
+                yield {"method": title, "k": k, **gains}
 
     def _sample_rows(self) -> Iterator[dict[str, Any]]:
         sampled = np.unique(np.linspace(0, len(self._rows) - 1, _SAMPLES).astype(int))
@@ -144,4 +173,8 @@ class Reproduction:
 
 
 def _over_seeds(runs: list[PerImage]) -> PerImage:
-    return {name: np.mean([run[name] for run in runs], axis=0) for name in runs[0]}
+    return {
+        name: np.mean([run[name] for run in runs], axis=0)
+        for name in runs[0]
+        if all(name in run for run in runs)
+    }

@@ -12,17 +12,21 @@ from d2ia_tf.data.dataset import Dataset
 from d2ia_tf.errors import InputError
 from d2ia_tf.research.training.fingerprint import code_digest
 from d2ia_tf.research.training.method import Method
-from d2ia_tf.research.training.recipe import Recipe
+from d2ia_tf.research.training.recipe import Recipe, SamplingRecipe
 
 DEFAULT_METHOD = "d2ia-plus"
 # Imported on first use, so that listing and checking names needs no TensorFlow.
 _BUILT_IN = {
     "leml-dpp": ("leml", "Low-rank linear regression (LEML), sampled through the DPP."),
     "mlmg-dpp": ("mlmg", "Labels spread over a graph of all images (ML-MG), sampled through the DPP."),
-    "dia": ("dia", "A linear model trained on the DPP's likelihood, with the authors' settings."),
+    "dia": ("dia", "A linear model trained on the DPP's likelihood, by the authors' recipe."),
     "dia-tuned": ("dia", "DIA with its rate, weight decay and candidates chosen on validation."),
-    "d2ia": ("d2ia", "D²IA-GAN: DIA fine-tuned against a discriminator, with the paper's settings."),
+    "d2ia": ("d2ia", "D²IA-GAN: DIA fine-tuned against a discriminator, as the paper describes it."),
     "d2ia-tuned": ("d2ia", "D²IA-GAN from dia-tuned, with its optimiser and rates chosen on validation."),
+    "d2ia-critic": (
+        "critic",
+        "D²IA-GAN with a critic that predicts a draw's F1, and chooses among the draws.",
+    ),
     "d2ia-plus": ("d2ia_plus", "A small network, and a search for the subsets of best expected F1."),
     "learn": ("learn", "Each tag's word in SigLIP 2, moved by its examples."),
     "softmax": ("rankers", "A linear ranker under the softmax loss."),
@@ -66,7 +70,8 @@ def register_method(
         # Bytecode differs between Pythons, and a new release's code must still open its predecessor's runs.
         versions = sys.implementation.cache_tag + (f" d2ia-tf {__version__}" if name in _BUILT_IN else "")
         return Method(
-            *(name, train, recipe or Recipe(), per_k, transductive, takes_init, plain_top_k, summary, suits),
+            *(name, train, recipe or SamplingRecipe(), per_k, transductive),
+            *(takes_init, plain_top_k, summary, suits),
             code={versions: code_digest(train)},
         )
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from d2ia_tf.research.reports import findings
 from d2ia_tf.research.reports import score_tables as tables
+from d2ia_tf.research.reports.departures import departures
 from d2ia_tf.research.reports.paper import Results
 from d2ia_tf.research.reports.table_formats import (
     TEXT_WIDTH,
@@ -24,10 +25,12 @@ def text_tables(results: Results) -> str:
     if len({row["method"] for row in results.get("label_scores", ())}) == 1:
         shown[-1:] = tables.label_tables(results)  # of one ranker, the whole of it is short
     parts = [
+        wrapped(" ".join(findings.opening(results))),
         wrapped(findings.describe(results)),
         _text_list(findings.leads(results)),
         _text_list(findings.glossary(results)),
         *map(as_text, shown),
+        wrapped(_in_a_paragraph(departures(results))),
         *map(wrapped, results.get("notes", ())),
     ]
     return "\n\n".join(filter(None, parts))
@@ -35,11 +38,13 @@ def text_tables(results: Results) -> str:
 
 def markdown_tables(results: Results) -> str:
     parts = [
+        escape_markdown(" ".join(findings.opening(results))),
         escape_markdown(findings.describe(results)),
         _markdown_list(findings.leads(results)),
         "### The methods" if (glossary := findings.glossary(results)) else "",
         _markdown_list(glossary),
         *map(as_markdown, tables.summary_tables(results)),
+        escape_markdown(_in_a_paragraph(departures(results))),
         *map(escape_markdown, results.get("notes", ())),
         *map(as_markdown, _long_tables(results)),
     ]
@@ -49,7 +54,8 @@ def markdown_tables(results: Results) -> str:
 def latex_tables(results: Results) -> str:
     r"""A fragment to `\input`. It holds only tables, so a panel's sentence goes into its table's caption."""
     comments = [r"Needs \usepackage{booktabs,longtable}."]
-    comments += map(escape_latex, [findings.describe(results), *results.get("notes", ())])
+    comments += map(escape_latex, [*findings.opening(results), findings.describe(results)])
+    comments += map(escape_latex, [*departures(results), *results.get("notes", ())])
     present = [name for name in findings.SUBSETS if any(row["subset"] == name for row in results["scores"])]
     sentences = {
         table.title: [
@@ -69,6 +75,10 @@ def latex_tables(results: Results) -> str:
         *map(as_latex, _long_tables(results)),
     ]
     return "\n\n".join(filter(None, parts)) + "\n"
+
+
+def _in_a_paragraph(departed: list[str]) -> str:
+    return " ".join(["Departures from the paper:", *departed]) if departed else ""
 
 
 def _long_tables(results: Results) -> list[Table]:

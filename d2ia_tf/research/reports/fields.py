@@ -15,14 +15,16 @@ def figure(title: str, key: str, spec: str = ".1f", group: str = "") -> Field:
     return Column(title, group), lambda row: ABSENT if row.get(key) is None else format(row[key], spec)
 
 
-def gain_fields(results: Results, group: str, stored: Callable[[Row], Row | None]) -> list[Field]:
+def gain_fields(
+    results: Results, group: str, stored: Callable[[Row], Row | None], digits: int = 1
+) -> list[Field]:
     """The two columns of the paired gain that `stored` finds in a row."""
 
     def gain(row: Row) -> str:
-        return Gain.of(results, found).starred if (found := stored(row)) else ABSENT
+        return Gain.of(results, found, digits).starred if (found := stored(row)) else ABSENT
 
     def interval(row: Row) -> str:
-        return (Gain.of(results, found).span if (found := stored(row)) else None) or ABSENT
+        return (Gain.of(results, found, digits).span if (found := stored(row)) else None) or ABSENT
 
     return [(Column("gain", group), gain), (Column("interval", group), interval)]
 

@@ -25,10 +25,11 @@ def signed(number: float, digits: int = 1) -> str:
 class Gain:
     difference: float
     interval: Sequence[float] | None
+    digits: int = 1
 
     @classmethod
-    def of(cls, results: Results, stored: Mapping[str, Any]) -> Self:
-        return cls(stored["difference"], stored["interval"] if has_intervals(results) else None)
+    def of(cls, results: Results, stored: Mapping[str, Any], digits: int = 1) -> Self:
+        return cls(stored["difference"], stored["interval"] if has_intervals(results) else None, digits)
 
     @property
     def is_clear(self) -> bool:
@@ -42,6 +43,11 @@ class Gain:
     def span(self) -> str | None:
         return None if self.interval is None else " to ".join(map(self._spelled, self.interval))
 
+    @property
+    def with_span(self) -> str:
+        return f"{self._spelled(self.difference)} ({self.span})"
+
     def _spelled(self, number: float) -> str:
         # What is clear of zero must not read as zero.
-        return f"{number:+.1g}" if self.is_clear and not round(number, 1) else signed(number)
+        is_lost = self.is_clear and not round(number, self.digits)
+        return f"{number:+.1g}" if is_lost else signed(number, self.digits)

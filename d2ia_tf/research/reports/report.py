@@ -8,6 +8,7 @@ from d2ia_tf.data.portable_paths import restored_path
 from d2ia_tf.files import PathLike, write_text
 from d2ia_tf.research.reports import documents, findings, plots
 from d2ia_tf.research.reports import score_tables as tables
+from d2ia_tf.research.reports.departures import departures
 from d2ia_tf.research.reports.gains import has_intervals, too_few_note
 from d2ia_tf.research.reports.paper import Results
 from d2ia_tf.research.reports.table_formats import Best, Column, Section, Table
@@ -40,6 +41,8 @@ def _page(results: Results, photos: list[str | None]) -> str:
             results=results,
             dataset=results["dataset"],
             description=findings.describe(results),
+            opening=findings.opening(results),
+            departures=departures(results),
             leads=findings.leads(results),
             glossary=findings.glossary(results),
             too_few_note=None if intervals else too_few_note(results),
@@ -47,7 +50,8 @@ def _page(results: Results, photos: list[str | None]) -> str:
             paper_tables=tables.paper_tables(results),
             score_tables=tables.score_tables(results) + tables.per_tag_tables(results),
             people_tables=tables.people_tables(results),
-            gain_tables=tables.gain_tables(results) + tables.variant_tables(results),
+            gain_tables=tables.gain_tables(results),
+            control_tables=tables.variant_tables(results) + tables.noise_tables(results),
             decision_tables=tables.decision_tables(results),
             label_tables=tables.label_tables(results),
             phases=plots.training_curves(results.get("curves", ())),
@@ -63,7 +67,7 @@ def _readable(value: Any) -> Any:
         return {name: _readable(item) for name, item in value.items() if item != []}
     if isinstance(value, list) and all(isinstance(item, Mapping) for item in value):
         names = list(dict.fromkeys(name for item in value for name in item))
-        rows = [[_spelled(item.get(name)) for name in names] for item in value]
+        rows = [[_spelled(item.get(name, "-")) for name in names] for item in value]
         return Table("", [Column(name) for name in names], [Section("", rows)])
     return _spelled(value)
 
@@ -72,5 +76,5 @@ def _spelled(value: Any) -> str:
     if isinstance(value, list | tuple):
         return ", ".join(map(_spelled, value))
     if isinstance(value, bool) or value is None:
-        return str(value).lower()
+        return "auto" if value is None else str(value).lower()
     return f"{value:g}" if isinstance(value, float) else str(value)

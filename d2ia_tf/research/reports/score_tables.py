@@ -1,6 +1,7 @@
 """The tables of `evaluate`'s and `reproduce`'s results."""
 
 import statistics
+from operator import methodcaller
 from typing import Any
 
 from d2ia_tf.research.reports import paper
@@ -11,10 +12,12 @@ from d2ia_tf.research.reports.paper import Results
 from d2ia_tf.research.reports.table_formats import Column, Section, Table
 
 _BASELINES = ("dia", "dia-tuned")
+_ALSO_GAINED = {"mean_draw_f1": "Mean draw", "agreement": "Agreement"}
 METRIC_NOTE = (
     "P, R and F1 are the semantic metrics, in percent. P can pass 100, since one tag can score on several "
     "true paths. A redundant tag costs nothing, so read F1 beside the conflicts: the share of subsets that "
-    "hold a tag together with its ancestor or synonym. Tags and Paths are means per image."
+    "hold a tag together with its ancestor or synonym. Tags and Paths are means per image. Mean draw is "
+    "a sampler's F1 before it chooses among its draws."
 )
 _ENSEMBLE_NOTE = (
     "An ensemble is the union of an image's best subsets. Conflicts are counted within each of them, and "
@@ -33,7 +36,8 @@ _PEOPLE_NOTE = (
 
 
 def summary_tables(results: Results) -> list[Table]:
-    kinds = (paper_tables, score_tables, people_tables, gain_tables, variant_tables, decision_tables)
+    kinds = [paper_tables, score_tables, people_tables, gain_tables]
+    kinds += [variant_tables, noise_tables, decision_tables]
     return [table for tables in kinds for table in tables(results)]
 
 
@@ -43,6 +47,7 @@ def score_tables(results: Results) -> list[Table]:
         figure("P", "precision"),
         figure("R", "recall"),
         figure("F1", "f1"),
+        figure("Mean draw", "mean_draw_f1"),
         figure("Conflicts", "conflict_rate", ".1%"),
         figure("Tags", "mean_size", ".2f"),
         figure("Paths", "mean_paths", ".2f"),
@@ -87,7 +92,7 @@ def gain_tables(results: Results) -> list[Table]:
 
     rows = [row for row in results["scores"] if "versus" in row]
     fields = [_METHOD, figure("F1", "f1"), (Column("interval"), interval), (Column("SD"), _seed_deviation)]
-    fields += [field for baseline in _BASELINES for field in over(baseline)]
+    fields += [field for baseline in results.get("baselines", _BASELINES) for field in over(baseline)]
     note = _INTERVAL_NOTE if has_intervals(results) else too_few_note(results)
     note += " SD is between the seeds." if len(results["seeds"]) > 1 else ""
     tables: list[Table] = []
@@ -103,20 +108,32 @@ def variant_tables(results: Results) -> list[Table]:
     lines: dict[tuple[str, int], dict[str, Any]] = {}
     for row in results["scores"]:
         for other, gain in row.get("versus", {}).items():
-            if other.startswith(f"{row['method']} ("):
+            if other.startswith(f"{row['method']} (") and not other.endswith(" noise)"):
                 name = f"{row['method']} over ({variant_of(other)})"
-                lines.setdefault((name, row["k"]), {"method": name, "k": row["k"]})[row["subset"]] = gain
+                line = lines.setdefault((name, row["k"]), {"method": name, "k": row["k"]})
+                line |= {row["subset"]: gain} | {key: gain[key] for key in _ALSO_GAINED if key in gain}
     if not lines:
         return []
 
-    def in_subset(subset: str) -> list[Field]:
-        return gain_fields(results, SUBSETS[subset], lambda line: line.get(subset))
-
-    fields = [_METHOD, *(field for subset in SUBSETS for field in in_subset(subset))]
+    fields = [_METHOD, *_gains(results, SUBSETS | _ALSO_GAINED)]
     title = f"F1 over each method's own variants on {results['dataset']['title']}"
     has_control = any(name.endswith("(control)") for name, _ in lines)
-    notes = ["Only the gain over a control is the discriminator's doing."] if has_control else []
+    notes = ["Only a gain over a control is the discriminator's doing."] if has_control else []
     return [table_of(title, fields, by_size(list(lines.values())), notes)]
+
+
+def noise_tables(results: Results) -> list[Table]:
+    if not (rows := results.get("noise")):
+        return []
+    fields = [_METHOD, *_gains(results, {"diversity": "Diversity", "mean_size": "Tags"}, digits=2)]
+    title = f"What z adds to the ensemble, over z = 0, on {results['dataset']['title']}"
+    return [table_of(title, fields + _gains(results, {"f1": "F1"}), by_size(rows), [])]
+
+
+def _gains(results: Results, titles: dict[str, str], digits: int = 1) -> list[Field]:
+    """The columns of the paired gains that a row holds under each key of `titles`."""
+    found = (gain_fields(results, title, methodcaller("get", key), digits) for key, title in titles.items())
+    return [field for pair in found for field in pair]
 
 
 def paper_tables(results: Results) -> list[Table]:

@@ -46,7 +46,7 @@ class Checkpoint:
         self._path, self._writes = path, writes
         optimizers = model.optimizers.values()
         self._variables: list[keras.Variable] = [
-            *model.weights,
+            *model.stored_variables,
             *(v for o in optimizers for v in o.variables),
         ]
         self.progress = Progress(seed)

@@ -1,6 +1,7 @@
 """Where training runs: one device, several, or several machines."""
 
 import json
+import logging
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,8 +9,11 @@ from dataclasses import dataclass, field
 
 import tensorflow as tf
 
+from d2ia_tf.backbones.hardware import has_gpu, has_gpu_driver
 from d2ia_tf.dpp.compiling import use_xla
 from d2ia_tf.errors import InputError, reading
+
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -22,6 +26,12 @@ class Devices:
     @staticmethod
     def choose(strategy: str = "single", xla: bool | None = None) -> "Devices":
         """Call this before any other use of TensorFlow, which several workers require."""
+        if has_gpu_driver() and not has_gpu():
+            _log.warning(
+                "Warning: this machine has a GPU's driver, but TensorFlow cannot use the GPU, so this runs "
+                "on the CPU. Install the gpu extra (pip install '.[gpu]'). To see the cause, run "
+                "python -c \"import tensorflow as tf; tf.config.list_physical_devices('GPU')\""
+            )
         if strategy == "single":
             # Op determinism stays off: under it Keras does not compile, and it cannot be turned off again.
             return Devices(xla=xla)
@@ -44,6 +54,14 @@ class Devices:
     @property
     def jit_compile(self) -> bool:
         return use_xla(self.xla)
+
+    @property
+    def description(self) -> str:
+        """Such as "CPU", or "NVIDIA A100, 2 replicas"."""
+        gpus = tf.config.get_visible_devices("GPU")
+        name = tf.config.experimental.get_device_details(gpus[0]).get("device_name", "GPU") if gpus else "CPU"
+        replicas = f", {self.strategy.num_replicas_in_sync} replicas" if self.is_distributed else ""
+        return name + replicas + (", XLA" if self.jit_compile else "")
 
     @contextmanager
     def scope(self) -> Iterator[None]:

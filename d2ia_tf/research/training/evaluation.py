@@ -11,6 +11,7 @@ from d2ia_tf import __version__
 from d2ia_tf.data.dataset import SPLITS, Dataset
 from d2ia_tf.errors import InputError
 from d2ia_tf.models.tagger import Tagger
+from d2ia_tf.research.training.devices import Devices
 from d2ia_tf.research.training.folder import FORMAT
 from d2ia_tf.research.training.inputs import inputs_for
 from d2ia_tf.runtime.records import Request
@@ -51,6 +52,7 @@ def evaluate(
         per_tag += _per_tag(dataset, rows, subsets[:, 0], size)
         images += _per_image(tagger, dataset, rows, subsets, measured) if per_image else []
     decided = [{"method": method, **row} for row in decision_scores(tagger, dataset, rows)]
+    described["device"] = Devices().description
     results = described | {"scores": scores, "label_scores": decided, "per_tag": per_tag}
     return results | {"per_image": images} if per_image else results
 
@@ -129,6 +131,13 @@ def measure(dataset: Dataset, rows: np.ndarray, subsets: np.ndarray) -> PerImage
     return values
 
 
+def mean_f1(dataset: Dataset, rows: np.ndarray, subsets: np.ndarray) -> np.ndarray:
+    """Each image's F1 in percent, as the mean over its `subsets` [images, subsets, k] taken one by one."""
+    vocabulary, truth = dataset.vocabulary, dataset.labels[rows]
+    each = (metrics.union_of(subset, len(vocabulary)) for subset in subsets.swapaxes(0, 1))
+    return 100 * np.mean([metrics.semantic_scores(vocabulary, tags, truth).f1 for tags in each], axis=0)
+
+
 def measure_both(dataset: Dataset, rows: np.ndarray, subsets: np.ndarray) -> dict[str, PerImage]:
     single = {"single": measure(dataset, rows, subsets[:, :1])}
     return single if subsets.shape[1] == 1 else single | {"ensemble": measure(dataset, rows, subsets)}
@@ -163,6 +172,7 @@ def describe(dataset: Dataset, split: str, seeds: list[int]) -> dict[str, Any]:
         "dataset": {
             **{name: getattr(dataset, name) for name in ("name", "title", "synthetic", "checksum")},
             "paper_name": dataset.paper_name if split == "test" else None,
+            "papers_features": dataset.paper_name is not None,
             "tags": len(dataset.vocabulary),
             "paths": len(dataset.vocabulary.hierarchy.paths),
             "features": dataset.feature_count,

@@ -12,7 +12,7 @@ from d2ia_tf.errors import InputError
 def inputs_for(source: FeatureSource | None, dataset: Dataset) -> Dataset:
     """The data set itself or, where its features were made another way, with `source`'s of its photos."""
     theirs = dataset.feature_source
-    if source is None or theirs is None or source.matches(theirs):
+    if source is None or (source.matches(theirs) if theirs else not dataset.has_photos()):
         return dataset
     if not dataset.has_photos():
         raise InputError(

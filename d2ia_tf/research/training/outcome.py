@@ -1,7 +1,8 @@
 """What a finished training leaves: something to store, and to ask for the subsets of a data set's images."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -32,6 +33,15 @@ class Outcome(ABC):
     @abstractmethod
     def check_is_tagger(cls, method: str) -> None:
         """Refuses a method that leaves nothing to tag new images with."""
+
+    @abstractmethod
+    def chosen(self, run: Run, train: Callable[[Run], Any]) -> Self:
+        """With the recipe's way of choosing among draws. `train` is the method's function."""
+
+    @property
+    @abstractmethod
+    def draws(self) -> int:
+        """How many draws it chooses among; 0 if it does not sample."""
 
     @abstractmethod
     def save(self, path: Path) -> None: ...
@@ -70,6 +80,13 @@ class TrainedTagger(Outcome):
     @classmethod
     def check_is_tagger(cls, method: str) -> None:
         pass
+
+    def chosen(self, run: Run, train: Callable[[Run], Any] | None = None) -> Self:
+        return replace(self, tagger=run.chosen_by_default(self.tagger))
+
+    @property
+    def draws(self) -> int:
+        return getattr(self.tagger.selector, "draws", 0)
 
     def save(self, path: Path) -> None:
         self.tagger.save(path)

@@ -4,9 +4,12 @@ from collections.abc import Sequence
 from typing import Any
 
 import keras
+import numpy as np
 import tensorflow as tf
 
+from d2ia_tf.data.dataset import Dataset
 from d2ia_tf.dpp.randomness import streams
+from d2ia_tf.research.training.batches import Targets
 
 Batch = dict[str, tf.Tensor]
 
@@ -32,6 +35,15 @@ class PhaseModel(keras.Model):
     def optimizers(self) -> dict[str, keras.Optimizer]:
         """Each optimiser under the name that its learning rate is logged by."""
         return {"learning_rate": self.optimizer}
+
+    @property
+    def stored_variables(self) -> list[keras.Variable]:
+        """What a checkpoint holds beside the optimisers' variables."""
+        return self.weights
+
+    def targets_for(self, dataset: Dataset, rows: np.ndarray) -> Targets:
+        """What `step` needs of a batch of `rows`, besides the features."""
+        return lambda batch: {"labels": dataset.labels[batch].toarray()}
 
     def compile(self, optimizer: Any = "sgd", **kwargs: Any) -> None:
         super().compile(optimizer=optimizer, **kwargs)
@@ -73,7 +85,7 @@ class PhaseModel(keras.Model):
         total = tf.reduce_sum(batch["weight"] * losses)
         if mean:
             total = tf.math.divide_no_nan(total, replica.all_reduce("sum", tf.reduce_sum(batch["weight"])))
-        if weight_decay:
+        if weight_decay and decayed:
             squares = tf.add_n([tf.nn.l2_loss(variable) for variable in decayed])
             total += weight_decay / replica.num_replicas_in_sync * squares
         return total
@@ -87,6 +99,32 @@ class PhaseModel(keras.Model):
     ) -> None:
         gradients = [tf.convert_to_tensor(gradient) for gradient in tape.gradient(objective, variables)]
         optimizer.apply_gradients(zip(gradients, variables, strict=True))
+
+
+class Supervised(PhaseModel):
+    """Trains a user's compiled Keras model with its own loss and optimiser, on 0/1 labels."""
+
+    def __init__(self, network: keras.Model) -> None:
+        super().__init__()
+        self.network, self.built = network, True
+        self.compile(network.optimizer)
+
+    @property
+    def stored_variables(self) -> list[keras.Variable]:
+        """With the state of the random layers, so that dropout resumes as it would have gone on."""
+        return self.network.variables
+
+    def call(self, features: tf.Tensor) -> tf.Tensor:
+        return self.network(features)
+
+    def step(self, batch: Batch) -> dict[str, tf.Tensor]:
+        # Keras divides by the size of the batch, with its padding.
+        weight = batch["weight"] / tf.reduce_mean(batch["weight"])
+        with tf.GradientTape() as tape:
+            outputs = self.network(batch["features"], training=True)
+            loss = self.network.compute_loss(batch["features"], batch["labels"], outputs, weight)
+        self.descend(tape, loss, self.trainable_weights, self.optimizer)
+        return {"loss": loss * tf.ones_like(weight)}
 
 
 def as_batch(data: Any) -> Batch:

@@ -16,6 +16,7 @@ import numpy as np
 from d2ia_tf.data.dataset import Dataset
 from d2ia_tf.dpp.sampler import candidate_count
 from d2ia_tf.models.tagger import Tagger
+from d2ia_tf.research.training.choosing import choosing_code
 from d2ia_tf.research.training.devices import Devices
 from d2ia_tf.research.training.evaluation import check_fit
 from d2ia_tf.research.training.folder import (
@@ -31,7 +32,7 @@ from d2ia_tf.research.training.folder import (
 from d2ia_tf.research.training.method import Method
 from d2ia_tf.research.training.outcome import Outcome, TrainedTagger
 from d2ia_tf.research.training.qualities import SolvedQualities
-from d2ia_tf.research.training.recipe import Recipe
+from d2ia_tf.research.training.recipe import Recipe, SamplingRecipe
 from d2ia_tf.research.training.run import Run
 
 _log = logging.getLogger(__name__)
@@ -58,21 +59,25 @@ class Plan:
             "k": k if self.method.per_k else None,
             "seed": seed,
             "recipe": self.recipe.to_config(),
-            "code": self.method.code,
+            "code": self.method.code | choosing_code(self.recipe),
             "init": self.init and hashlib.sha256(self.init.read_bytes()).hexdigest(),
             "start": self.start and self.start.identity(dataset, k, seed),
         }
 
     def as_begun(self, folder: Path) -> "Plan":
-        """A run that began before a setting existed goes on as it began, unless the user set that one."""
-        if not (stored := stored_identity(folder)) or stored.get("method") != self.method.name:
+        """A run that began under other defaults goes on as it began, unless the user set one of those."""
+        return self._as_stored(folder, stored_identity(folder))
+
+    def _as_stored(self, folder: Path, stored: dict[str, Any]) -> "Plan":
+        if stored.get("method") != self.method.name:
             return self
         earlier = self.recipe.earlier_values(stored.get("recipe", {}))
         values = {name: getattr(self.recipe, name) for name in earlier}
         stated = {name: value for name, value in values.items() if value != getattr(self.method.recipe, name)}
         begun = dataclasses.replace(self.recipe, **earlier)
         check_same(folder, {"recipe": begun.to_config()}, {"recipe": stated})
-        return dataclasses.replace(self, recipe=begun)
+        start = self.start and self.start._as_stored(folder, stored.get("start") or {})
+        return dataclasses.replace(self, recipe=begun, start=start)
 
     def folder_name(self, k: int, seed: int) -> str:
         return f"k{k}-seed{seed}" if self.method.per_k else f"seed{seed}"
@@ -83,6 +88,8 @@ class Plan:
         check_folder(folder, self.as_begun(folder).identity(dataset, k, seed))
 
     def check_k(self, dataset: Dataset, k: int) -> None:
+        if isinstance(self.recipe, SamplingRecipe):
+            self.recipe.check_aim(dataset)
         candidate_count(k, getattr(self.recipe, "candidates", 0) or None, len(dataset.vocabulary))
 
 
@@ -134,21 +141,22 @@ def _variant_path(folder: Path, name: str) -> Path:
 
 
 def _train(plan: Plan, run: Run) -> Trained:
-    _log.info(
-        "Training %s on %d images of %s, into %s.", run.method, len(run.rows), run.dataset.title, run.folder
-    )
+    device = run.devices.description
+    what = f"{run.method} on {len(run.rows)} images of {run.dataset.title}"
+    _log.info("Training %s, into %s (device: %s).", what, run.folder, device)
     started = time.monotonic()
     try:
-        run.board.settings(
-            "recipe", {"method": run.method, "data": run.dataset.title, **run.recipe.to_config()}
-        )
+        about = {"method": run.method, "data": run.dataset.title, "device": device}
+        run.board.settings("recipe", about | run.recipe.to_config())
         with _seeded(run.seed), run.devices.scope():
-            result = plan.method.train(run)
+            outcome = plan.outcome.of(run, plan.method.train(run)).chosen(run, plan.method.train)
+            variants = {
+                name: TrainedTagger.of(run, variant).chosen(run) for name, variant in run.variants.items()
+            }
     finally:
         run.board.close()
-    outcome = plan.outcome.of(run, result)
-    variants = {name: TrainedTagger.of(run, variant) for name, variant in run.variants.items()}
     history: dict[str, Any] = {"curves": run.curves, "chosen": run.chosen, "variants": list(variants)}
+    history["device"] = device
     history["seconds_since_last_start"] = round(time.monotonic() - started, 1)
     if run.devices.is_chief:
         for outdated in run.folder.glob(PREDICTIONS.format("*")):

@@ -1,52 +1,44 @@
 """What a transductive method leaves: the qualities of the images that it was solved with, and no tagger."""
 
-import functools
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
 import keras
 import numpy as np
-import tensorflow as tf
 
-from d2ia_tf.dpp.compiling import compiled
-from d2ia_tf.dpp.randomness import streams
+from d2ia_tf.data.dataset import Dataset
 from d2ia_tf.errors import InputError
 from d2ia_tf.models.scorer import Scorer
+from d2ia_tf.models.tagger import Tagger
 from d2ia_tf.research.training.checkpoint import read_arrays, write_arrays
-from d2ia_tf.research.training.evaluation import ENSEMBLE, in_batches
+from d2ia_tf.research.training.evaluation import ENSEMBLE, predict
 from d2ia_tf.research.training.outcome import Outcome
 from d2ia_tf.research.training.run import Run, sampling_selector
+
+_SAMPLER = "sampler.keras"
 
 
 @dataclass(frozen=True)
 class SolvedQualities(Outcome):
     qualities: np.ndarray  # [all images, tags], from 0 to 1
-    sampler: Callable[[int, int], Any]  # the graph for k and a count, which `replace` shares between trials
+    sampler: Tagger  # takes the qualities as its features; `replace` shares its graphs between trials
+    dataset: Dataset
     file_name = "qualities.npz"
     caveat = "is transductive: it saw the test images' features, not their tags."
 
     @classmethod
     def of(cls, run: Run, result: Any) -> Self:
-        selector, as_given = (
-            sampling_selector(run.dataset, run.recipe),
-            Scorer(keras.layers.Identity(), "identity"),
-        )
-
-        @functools.cache
-        def sampler(k: int, count: int) -> Any:
-            def select(qualities: tf.Tensor, seed: tf.Tensor, rows: tf.Tensor) -> tf.Tensor:
-                return selector.select(as_given, qualities, streams(seed, rows), k, count, None)
-
-            table = tf.TensorSpec([None, len(run.dataset.vocabulary)], tf.float32)
-            return compiled(select, table, tf.TensorSpec([], tf.int64), tf.TensorSpec([None], tf.int64))
-
-        return cls(np.asarray(result, np.float32), sampler)
+        as_given = Scorer(keras.layers.Identity(), "identity")
+        sampler = Tagger(as_given, sampling_selector(run.dataset, run.recipe), len(run.dataset.vocabulary))
+        return cls(np.asarray(result, np.float32), sampler, run.dataset)
 
     @classmethod
     def load(cls, run: Run, path: Path) -> Self:
-        return cls.of(run, read_arrays(path)["qualities"])
+        solved = cls.of(run, read_arrays(path)["qualities"])
+        is_plain = run.choosing == "heaviest"
+        return solved if is_plain else replace(solved, sampler=Tagger.load(path.with_name(_SAMPLER)))
 
     @classmethod
     def check_is_tagger(cls, method: str) -> None:
@@ -55,12 +47,31 @@ class SolvedQualities(Outcome):
             f"no tagger to save; score it with `d2ia reproduce --methods={method}`"
         )
 
+    def chosen(self, run: Run, train: Callable[[Run], Any]) -> Self:
+        """A training image's qualities show its labels, so the chooser learns from the validation rows."""
+        if run.choosing == "heaviest":
+            return self
+        if run.recipe.hold_out:
+            raise InputError(f"{run.method} fits its way of choosing on the validation rows; score the test")
+        blind = replace(run, recipe=replace(run.recipe, hold_out=True), chosen={}, curves=[])
+        fitting = replace(run, dataset=self._with_features(np.asarray(train(blind), np.float32)))
+        fitting.rows, fitting.board = run.validation_rows, run.board
+        return replace(self, sampler=fitting.choose(self.sampler))
+
+    @property
+    def draws(self) -> int:
+        return self.sampler.selector.draws
+
     def save(self, path: Path) -> None:
+        if hasattr(self.sampler.selector, "chooser"):
+            self.sampler.save(path.with_name(_SAMPLER))
         write_arrays(path, {"qualities": self.qualities})
 
     def predict(self, rows: np.ndarray, k: int, count: int = ENSEMBLE, seed: int = 0) -> np.ndarray:
-        sample, batches = self.sampler(k, count), in_batches(rows.astype(np.int64))
-        return np.concatenate([sample(self.qualities[batch], np.int64(seed), batch) for batch in batches])
+        return predict(self.sampler, self._with_features(self.qualities), rows, k, count, seed)
 
     def scores(self, rows: np.ndarray) -> np.ndarray:
         return self.qualities[rows]
+
+    def _with_features(self, qualities: np.ndarray) -> Dataset:
+        return replace(self.dataset, features=qualities, feature_source=None, paper_name=None)

@@ -8,21 +8,31 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
+from d2ia_tf.data.dataset import Dataset
 from d2ia_tf.data.readers.spreadsheet import read_text
 from d2ia_tf.errors import InputError, reading
 from d2ia_tf.files import PathLike
 from d2ia_tf.limits import MAX_CANDIDATES
 
+FEATURE_LENGTH = 3.0  # the root mean squared length of the features that the papers' rates are used with
+
 
 def setting(
-    default: Any, *, low: float = 0, high: float = math.inf, choices: Sequence[str] = (), earlier: Any = None
+    default: Any,
+    *,
+    low: float = 0,
+    high: float = math.inf,
+    choices: Sequence[str] = (),
+    earlier: Any = None,
+    former: Any = None,
 ) -> Any:
     """A field with its allowed values. A number declared without this may be anything from 0 up.
 
-    `earlier` is how stored runs that lack the field behaved, where that is not the default.
+    A default of None stands for a number that the method works out, and is typed as `auto`. `earlier` is how
+    stored runs that lack the field behaved, and `former` is an earlier release's default. Such runs go on so.
     """
     allowed = {"low": low, "high": high, "choices": tuple(choices)}
-    return field(default=default, metadata={"allowed": allowed, "earlier": earlier})
+    return field(default=default, metadata={"allowed": allowed, "earlier": earlier, "former": former})
 
 
 def retired(default: Any, *, earlier: Any) -> Any:
@@ -51,13 +61,17 @@ class Recipe:
         return [each.name for each in dataclasses.fields(self) if not each.metadata.get("retired")]
 
     def earlier_values(self, stored: Mapping[str, Any]) -> dict[str, Any]:
-        """The fields that a `stored` recipe lacks or that are retired, as its run had them."""
-        lacking = {
-            each.name: each.default if each.metadata.get("earlier") is None else each.metadata["earlier"]
-            for each in dataclasses.fields(self)
-            if each.name not in stored and each.default is not dataclasses.MISSING
-        }
-        return lacking | {name: stored[name] for name in (stored.keys() & vars(self)) - set(self.settings)}
+        """The fields that a `stored` recipe lacks, has at a former default, or that are retired."""
+        values = {}
+        for each in dataclasses.fields(self):
+            earlier, former = each.metadata.get("earlier"), each.metadata.get("former")
+            if each.name not in stored and each.default is not dataclasses.MISSING:
+                values[each.name] = each.default if earlier is None else earlier
+            elif each.metadata.get("retired"):
+                values[each.name] = stored[each.name]
+            elif former is not None and stored[each.name] == json.loads(json.dumps(former)):
+                values[each.name] = former
+        return values
 
 
 @dataclass(frozen=True)
@@ -66,6 +80,12 @@ class SamplingRecipe(Recipe):
 
     candidates: int = setting(0, high=MAX_CANDIDATES)  # 0 stands for k + 3
     draws: int = setting(10, low=5, high=100)
+    choosing: str = "heaviest"  # how the draws are ranked: heaviest, calibrated, critic, or a registered way
+    aim: str = setting("f1", choices=("f1", "agreement"))  # the score that `calibrated` and `critic` predict
+
+    def check_aim(self, dataset: Dataset) -> None:
+        if self.aim == "agreement" and dataset.people is None:
+            raise InputError(f"aim=agreement needs tags from several people, and {dataset.name} has none")
 
 
 AnyRecipe = TypeVar("AnyRecipe", bound=Recipe)
@@ -131,6 +151,8 @@ def _converted(key: str, value: Any, default: Any) -> Any:
         return tuple(_converted(key, item, default[0] if default else 0) for item in items)
     text = str(value).strip()
     try:
+        if default is None:
+            return None if value is None or text.lower() == "auto" else float(text)
         if isinstance(default, bool):
             return {"true": True, "1": True, "false": False, "0": False}[text.lower()]
         if isinstance(default, int) and float(text).is_integer():

@@ -20,11 +20,12 @@ from d2ia_tf.models.tagger import Tagger
 from d2ia_tf.research.training.batches import Batches, Targets
 from d2ia_tf.research.training.board import Board
 from d2ia_tf.research.training.checkpoint import Checkpoint, Progress, read_arrays, write_arrays
+from d2ia_tf.research.training.choosing import HEAVIEST, find_choosing
 from d2ia_tf.research.training.devices import Devices
 from d2ia_tf.research.training.evaluation import ENSEMBLE, PAPER_SIZES, measure, measure_both, predict
 from d2ia_tf.research.training.fitting import EarlyStopping, Phase
 from d2ia_tf.research.training.inputs import inputs_for
-from d2ia_tf.research.training.phase_model import PhaseModel
+from d2ia_tf.research.training.phase_model import PhaseModel, Supervised
 from d2ia_tf.research.training.recipe import Recipe, SamplingRecipe
 
 _WATCHES = 10  # per phase; each costs about an epoch of a small data set
@@ -47,6 +48,14 @@ class Run:
     chosen: dict[str, Any] = field(default_factory=dict)  # what was chosen on validation, kept with the model
     variants: dict[str, Tagger] = field(default_factory=dict)  # more taggers to save, each with its own row
     curves: list[dict[str, Any]] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self._settled: list[Tagger] = []  # those that `choose` gave
+        self._prefix = ""  # of the phases of a chooser's fit
+
+    @property
+    def choosing(self) -> str:
+        return getattr(self.recipe, "choosing", HEAVIEST)
 
     @cached_property
     def board(self) -> Board:
@@ -74,6 +83,15 @@ class Run:
             _log.info("Leaving out %d training images that have no tag.", len(train) - len(tagged))
         return self.fit_rows if self.recipe.hold_out else tagged
 
+    def feature_scale(self, length: float) -> float:
+        """The factor that gives the training features a root mean squared `length`, whatever their unit."""
+        mean, variance = self.dataset.moments(self.rows)
+        return length / (float(np.sqrt(np.sum(mean**2 + variance))) or 1)
+
+    def papers_feature_scale(self, length: float) -> float:
+        """The same, but 1 for the authors' own features, which their rates suit, and for a `length` of 0."""
+        return self.feature_scale(length) if length and not self.dataset.paper_name else 1.0
+
     def tagger(
         self,
         scorer: Scorer,
@@ -100,26 +118,55 @@ class Run:
         selector = selector or sampling_selector(dataset, self.recipe)
         return Tagger(scorer, selector, inputs.feature_count, decisions, inputs.feature_source, about)
 
+    def choose(self, tagger: Tagger, way: str | keras.Model | None = None) -> Tagger:
+        """`tagger` with another way to choose among the same draws: a name, or a model that scores subsets.
+
+        Without a `way` it is the recipe's `choosing`.
+        """
+        chooser = self.choosing if way is None else way
+        if isinstance(chooser, str) and chooser != HEAVIEST:
+            self._prefix = f"choosing-{len(self._settled) + 1}-"
+            chooser = find_choosing(chooser)(self, tagger)
+            self._prefix = ""
+            if not isinstance(chooser, keras.Layer):
+                raise InputError(f"a way of choosing must return a Keras model; got {type(chooser).__name__}")
+        chooser = None if isinstance(chooser, str) else chooser
+        self._settled.append(tagger.with_selector(tagger.selector.chosen_by(chooser, tagger.feature_count)))
+        return self._settled[-1]
+
+    def chosen_by_default(self, tagger: Tagger) -> Tagger:
+        """Applies the recipe's `choosing` to a sampler for which the method has not called `choose`."""
+        is_open = isinstance(tagger.selector, HeaviestDraws) and tagger not in self._settled
+        return self.choose(tagger) if is_open and self.choosing != HEAVIEST else tagger
+
     def fit(
         self,
         phase: str,
-        model: PhaseModel,
-        rows: np.ndarray,
+        model: keras.Model,
+        rows: np.ndarray | None = None,
         *,
-        batch_size: int,
+        batch_size: int = 256,
         epochs: int = 0,
         steps: int = 0,
         targets: Targets | None = None,
         early_stopping: EarlyStopping | None = None,
-        watch: Callable[[], Tagger] | None = None,
+        watch: Tagger | Callable[[], Tagger] | None = None,
     ) -> Progress:
-        """Trains a built and compiled `model` for `epochs` or `steps`, with checkpoints and TensorBoard.
+        """Trains a compiled Keras model or `Gan` for `epochs` or `steps`, with checkpoints and TensorBoard.
 
         `phase` names the checkpoint, so it is unique in a run. `targets(rows)` gives a batch's arrays besides
-        the features; by default "labels", the completed ones. `watch()` gives the tagger whose F1 is logged.
-        A phase named "trial..." is one of a search, and logs only its scalars.
+        the features; by default "labels", the completed ones. `watch` is the tagger whose F1 is logged, or a
+        function that gives it. A phase named "trial..." is one of a search, and logs only its scalars.
         """
-        batches = Batches(self.dataset, rows, targets or self._labels, batch_size, self.seed, phase)
+        if not getattr(model, "compiled", False):
+            raise InputError(f"{self.method}: compile the model of {phase!r} before `run.fit`")
+        if not model.built:
+            model.build((None, self.dataset.feature_count))
+        model = model if isinstance(model, PhaseModel) else Supervised(model)
+        phase, rows = self._prefix + phase, self.rows if rows is None else rows
+        watched = (lambda: watch) if isinstance(watch, Tagger) else watch
+        targets = targets or model.targets_for(self.dataset, rows)
+        batches = Batches(self.dataset, rows, targets, batch_size, self.seed, phase)
         steps = steps or epochs * batches.per_epoch
         last = -(-steps // batches.per_epoch)
         # A phase that stops early may end within its first tenth.
@@ -128,10 +175,10 @@ class Run:
 
         def observe(epoch: int, values: dict[str, float]) -> dict[str, float]:
             self.board.scalars({f"{phase}/{name}": value for name, value in values.items()}, epoch)
-            if (epoch % interval and epoch != last) or (phase.startswith("trial") and not watch):
+            if (epoch % interval and epoch != last) or (phase.startswith("trial") and not watched):
                 return {}
             self.board.histograms(phase, model, epoch)
-            return self._watch(phase, watch(), epoch, seen) if watch and self.devices.is_chief else {}
+            return self._watch(phase, watched(), epoch, seen) if watched and self.devices.is_chief else {}
 
         checkpoint = Checkpoint(
             self.folder / "state" / f"{phase}.npz", model, self.seed, self.devices.is_chief
@@ -147,7 +194,7 @@ class Run:
 
     def remember(self, name: str, compute: Callable[[], dict[str, np.ndarray]]) -> dict[str, np.ndarray]:
         """Computes some arrays once per run folder: the checkpoint of work that is not a `fit`."""
-        path = self.folder / "state" / f"{name}.npz"
+        path = self.folder / "state" / f"{self._prefix}{name}.npz"
         if path.exists():
             return read_arrays(path)
         arrays = compute()
@@ -174,9 +221,6 @@ class Run:
 
     def _tagged(self, rows: np.ndarray) -> np.ndarray:
         return rows[np.diff(self.dataset.labels.indptr)[rows] > 0]
-
-    def _labels(self, rows: np.ndarray) -> dict[str, np.ndarray]:
-        return {"labels": self.dataset.labels[rows].toarray()}
 
     def _watch(self, phase: str, tagger: Tagger, epoch: int, seen: bool) -> dict[str, float]:
         dataset, rows = self.dataset, self.validation_rows[:_WATCHED_IMAGES]

@@ -48,7 +48,7 @@ def test_a_step_climbs_equations_6_and_8(demo, pretraining):
     batch, vocabulary, beta = some_batch(gan, demo), demo.vocabulary, 0 if pretraining else BETA
     features, stream = demo.features[:6].astype(float), gan.stream(batch)
     noise = gan.generator.noise(stream).numpy() * (not pretraining)
-    drawn = gan._best_draw(gan.generator(batch["features"], noise), batch, stream)[0].numpy()
+    drawn = gan._sample(gan.generator(batch["features"], noise), batch, stream).best()[0].numpy()
     drawn = [[tag for tag in subset if tag >= 0] for subset in drawn]
     start = {
         model: [w.astype(float) for w in model.get_weights()] for model in (gan.generator, gan.discriminator)
@@ -96,7 +96,7 @@ def test_a_step_learns_from_the_draw_of_best_f1(demo):
     gan = new_gan(demo)
     batch, means = some_batch(gan, demo, 200), []
     for gan.draws in (1, 10):
-        subsets, f1 = gan._best_draw(gan.generator(batch["features"]), batch, gan.stream(batch))
+        subsets, f1 = gan._sample(gan.generator(batch["features"]), batch, gan.stream(batch)).best()
         predicted = union_of(subsets.numpy(), len(demo.vocabulary))
         np.testing.assert_allclose(
             f1, d2ia_tf.semantic_scores(demo.vocabulary, predicted, demo.labels[:200]).f1, 1e-5
@@ -126,7 +126,17 @@ def test_the_compiled_step_agrees_with_the_plain_graph(demo):
         np.testing.assert_allclose(compiled, plain, rtol=1e-4, atol=1e-5)
 
 
-def test_the_control_learns_nothing_from_the_discriminator(demo):
+def test_the_control_has_the_real_rewards_on_other_images(demo):
+    gan = new_gan(demo)
+    batch = some_batch(gan, demo, 100)
+    stream = gan.stream(batch)
+    real = gan._rewards(batch, gan._sample(gan.generator(batch["features"]), batch, stream)).numpy()
+    gan.shuffle_rewards = True
+    shuffled = gan._as_control(real, stream).numpy()
+    assert sorted(map(tuple, shuffled)) == sorted(map(tuple, real)) and np.mean(shuffled == real) < 0.1
+
+
+def test_a_constant_reward_learns_nothing_from_the_discriminator(demo):
     kernels = {}
     for constant, scale in itertools.product((None, 0.7), (1, -1)):
         gan = new_gan(demo)

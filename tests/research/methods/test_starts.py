@@ -11,6 +11,9 @@ import pytest
 from d2ia_tf import Tagger, evaluate
 from d2ia_tf.models.scorer import linear_scorer
 from d2ia_tf.models.selectors import HeaviestDraws
+from d2ia_tf.research.methods.d2ia.method import _rates
+from d2ia_tf.research.methods.dia.method import linear_weights
+from d2ia_tf.research.methods.registry import find_method
 from d2ia_tf.research.training.run import Run
 
 
@@ -34,6 +37,7 @@ def test_the_tuned_methods_choose_on_validation(d2ia, monkeypatch):
         "batch_size=16",
         "learning_rates=1e-9,0.01",
         "weight_decays=0.001",
+        "bias_inputs=1",
         "spare_candidates=2,3",
     ]
     flags = sets(*(f"dia-tuned.{each}" for each in start), "optimizers=adam", "rate_factors=0,30", "epochs=8")
@@ -76,10 +80,13 @@ def test_init_is_where_dia_and_the_generator_start(d2ia, demo):
     # From a generator, DIA takes the bias without its offset.
     still = sets("steps=1", "learning_rate=0")
     assert d2ia(*train, "--method=dia", "--init=gan/model.keras", *still, "--out=dia").status == 0
-    for folder, offset in (("gan", -10), ("dia", 0)):
-        weights = Tagger.load(f"{folder}/model.keras").scorer.get_weights()
+    for folder in ("gan", "dia"):
+        weights = linear_weights(Tagger.load(f"{folder}/model.keras"))
         np.testing.assert_allclose(weights[0], kernel, atol=1e-5)
-        np.testing.assert_allclose(weights[-1], bias + offset, atol=1e-5)
+        np.testing.assert_allclose(weights[1], bias, atol=1e-5)
+    # The offset follows the start's logits.
+    logits = Tagger.load("gan/model.keras").scorer(demo.features[demo.rows("train")])
+    assert np.max(logits, axis=1).mean() == pytest.approx(-1, abs=0.01)
     assert "cannot start from --init" in d2ia(*train, "--method=lsep", "--init=start.keras", "--out=x").err
 
 
@@ -102,7 +109,7 @@ def test_a_run_that_began_without_the_offset_goes_on_without_it(d2ia, refused):
     ]
     assert d2ia(*command, "--out=out").status == 0
     stored = json.loads(Path("out/run.json").read_text())
-    for added in ("bias_offset", "start_bias", "control", "peoples_subsets"):
+    for added in ("bias_offset", "start_bias", "control", "peoples_subsets", "constant_control"):
         del stored["recipe"][added]
     Path("out/run.json").write_text(json.dumps(stored))
     for path in (Path("out/history.json"), *Path("out").glob("*.keras")):
@@ -114,21 +121,36 @@ def test_a_run_that_began_without_the_offset_goes_on_without_it(d2ia, refused):
     assert not Path("out/control.keras").exists()
 
 
-def test_with_folds_an_image_is_scored_by_a_start_that_never_saw_it(d2ia, demo, monkeypatch):
-    seen, fit = {}, Run.fit
+def test_a_run_that_began_under_former_defaults_is_kept_and_its_control_is_not_believed(d2ia):
+    flags = ["reproduce", "--dataset=demo", "--methods=d2ia", "--k=1", "--out=out"]
+    flags += sets("dia.steps=1", "pretrain_epochs=0", "epochs=0")
+    assert "No discriminator helps" in d2ia(*flags, *sets("bias_offset=-10")).out
+    stored = json.loads((path := Path("out/d2ia/k1-seed0/run.json")).read_text())
+    del stored["recipe"]["constant_control"], stored["start"]["recipe"]["feature_length"]
+    path.write_text(json.dumps(stored))
+    said = " ".join(d2ia(*flags).out.split())
+    assert "began with: bias_offset=-10.0, constant_control=True" in said and "is not tested here" in said
 
-    def spying(run, phase, model, rows, **options):
-        progress = fit(run, phase, model, rows, **options)
-        seen[phase] = rows, model, options.get("targets")
-        return progress
 
-    monkeypatch.setattr(Run, "fit", spying)
-    start = ["steps=2", "learning_rates=1", "weight_decays=0.001", "spare_candidates=3"]
-    flags = sets(*(f"dia-tuned.{each}" for each in start), "optimizers=adam", "rate_factors=1", "folds=2")
-    flags += sets("pretrain_epochs=0", "epochs=0", "control=false", "bias_scale=0", "bias_offset=0")
-    assert d2ia("train", "--dataset=demo", "--method=d2ia-tuned", "--k=1", *flags, "--out=out").status == 0
-    (trained_on, fold, _), (rows, gan, targets) = seen["fold-1"], seen["fine-tuning"]
-    unseen = np.setdiff1d(rows, trained_on)
-    logits = gan.generator(demo.features[unseen]) + targets(unseen)["logit_shifts"]
-    assert len(unseen) == len(rows) // 2
-    np.testing.assert_allclose(logits, fold(demo.features[unseen]), atol=1e-4)
+def test_a_tuned_methods_grid_holds_its_untuned_settings():
+    dia, tuned = (find_method(name).recipe for name in ("dia", "dia-tuned"))
+    assert dia.learning_rate in tuned.learning_rates and dia.weight_decay in tuned.weight_decays
+    assert dia.bias_input in tuned.bias_inputs and dia.feature_length == tuned.feature_length
+    gan, tuned = (find_method(name).recipe for name in ("d2ia", "d2ia-tuned"))
+    grid = [_rates(name, factor) for name in tuned.optimizers for factor in tuned.rate_factors]
+    assert pytest.approx((gan.optimizer, gan.generator_rate, gan.discriminator_rate)) in list(
+        map(tuple, grid)
+    )
+
+
+def test_the_features_unit_changes_nothing_but_the_authors_own_are_taken_as_they_are(d2ia, demo):
+    flags = sets("dia.steps=20", "pretrain_epochs=1", "epochs=1", "generator_rate=0.1", "control=false")
+    logits = []
+    for name, factor in (("a", 1), ("b", 5)):
+        replace(demo, features=factor * demo.features).save(f"{name}.h5")
+        command = ["train", f"--dataset={name}.h5", "--method=d2ia", "--k=1", *flags, f"--out={name}"]
+        assert d2ia(*command).status == 0
+        logits.append(Tagger.load(f"{name}/model.keras").scorer(factor * demo.features))
+    np.testing.assert_allclose(*logits, atol=0.02)
+    run = Run("dia", find_method("dia").recipe, replace(demo, paper_name="espgame"), 3, 0, Path())
+    assert run.papers_feature_scale(3) == 1 != run.feature_scale(3)

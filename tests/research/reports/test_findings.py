@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from d2ia_tf.research.experiments.statistics import mean_interval
-from d2ia_tf.research.reports.findings import describe, glossary, leads
+from d2ia_tf.research.reports.findings import describe, glossary, leads, opening
 
 PANEL = "Single subset, 3 tags"
 
@@ -24,6 +24,21 @@ def test_the_lead_is_over_the_next_method_and_not_over_a_variant(results, interv
     assert leads(results)[PANEL] == (
         f"dia-tuned leads with an F1 of 35.0, 0.8 ahead of d2ia; the paired lead {verdict} of zero."
     )
+
+
+def test_the_opening_names_the_best_method_its_significance_and_the_discriminators_worth(results):
+    assert opening(results) == [
+        "The best method is dia-tuned, with an F1 of 35.0 for one subset of 3 tags.",
+        "Its lead over d2ia, +0.8 (+0.3 to +1.3), is significant.",
+        "No discriminator helps measurably: d2ia is 0.0 (-0.5 to +0.5) from d2ia (control).",
+    ]
+    versus = row_of(results, "d2ia")["versus"]
+    versus["d2ia (control)"] = {"difference": 2, "interval": [1, 3]}
+    assert opening(results)[2].startswith("The discriminator helps in d2ia: ")
+    versus["d2ia (no critic)"] = {"difference": -2, "interval": [-3, -1]}
+    assert opening(results)[2].startswith("No discriminator helps measurably: d2ia is -2.0")
+    results["dataset"]["test_images"] = 5
+    assert "cannot say" in opening(results)[1] and "not tested" in opening(results)[2]
 
 
 def test_a_higher_reference_row_is_not_hidden(results):

@@ -16,9 +16,11 @@ class Discriminator(HasVocabulary, keras.Model):
     Call it on `(features, subsets)`, with subsets as tag indices [images, subsets, size] padded with -1.
     """
 
-    def __init__(self, vocabulary: Vocabulary, **kwargs: Any) -> None:
+    saved_arguments = ("feature_scale",)
+
+    def __init__(self, vocabulary: Vocabulary, feature_scale: float = 1.0, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        self.vocabulary = vocabulary
+        self.vocabulary, self.feature_scale = vocabulary, feature_scale
 
     def build(self, input_shape: Any) -> None:
         small = keras.initializers.RandomNormal
@@ -30,11 +32,8 @@ class Discriminator(HasVocabulary, keras.Model):
     def call(self, inputs: tuple[tf.Tensor, tf.Tensor]) -> tf.Tensor:
         features, subsets = inputs
         sizes = tf.reduce_sum(tf.cast(subsets >= 0, tf.float32), axis=-1)
-        return tf.reduce_sum(self.relevance(features, subsets), axis=-1) / tf.maximum(sizes, 1)
-
-    def relevance(self, features: tf.Tensor, subsets: tf.Tensor) -> tf.Tensor:
-        """The terms of Eq. 4, [images, subsets, size], with 0 for padding."""
-        of_image = tf.matmul(features, self.image_kernel) + self.bias
+        of_image = self.feature_scale * tf.matmul(features, self.image_kernel) + self.bias
         of_tag = tf.matmul(tf.constant(self.vocabulary.vectors, tf.float32), self.tag_kernel)[:, 0]
         of_tag = tf.pad(of_tag, [[1, 0]], constant_values=-1e30)
-        return tf.sigmoid(of_image[:, :, None] + tf.gather(of_tag, tf.cast(subsets, tf.int32) + 1))
+        terms = tf.sigmoid(of_image[:, :, None] + tf.gather(of_tag, tf.cast(subsets, tf.int32) + 1))
+        return tf.reduce_sum(terms, axis=-1) / tf.maximum(sizes, 1)

@@ -1,5 +1,6 @@
 """From features and labels to the batches of the GAN's step."""
 
+import functools
 from collections.abc import Sequence
 from typing import Any
 
@@ -8,7 +9,9 @@ import numpy as np
 import tensorflow as tf
 from scipy import sparse
 
+from d2ia_tf.data.dataset import Dataset
 from d2ia_tf.errors import InputError
+from d2ia_tf.research.training.batches import Targets
 from d2ia_tf.semantics.metrics import checked_labels, padded, semantic_scores, union_of
 from d2ia_tf.semantics.path_table import Labels
 from d2ia_tf.semantics.people import People
@@ -33,6 +36,18 @@ def gan_targets(
         "true_subsets": subsets,
         "true_f1": np.stack(scores, axis=1).astype(np.float32),
     }
+
+
+def of_dataset(dataset: Dataset, rows: np.ndarray, most: int, seed: int, use_people: bool = True) -> Targets:
+    """The same for any batch of a data set's `rows`. The true subsets are drawn once, when first needed."""
+    rows = np.sort(rows)
+
+    @functools.cache
+    def tables() -> dict[str, np.ndarray]:
+        people = [dataset.people[row] for row in rows] if dataset.people and use_people else None
+        return gan_targets(dataset.vocabulary, dataset.labels[rows], most, seed, people)
+
+    return lambda batch: {name: table[np.searchsorted(rows, batch)] for name, table in tables().items()}
 
 
 def of_arrays(

@@ -1,6 +1,7 @@
 """D²IA-GAN's training step (section 4.3 of the paper)."""
 
 import inspect
+from collections.abc import Callable
 from typing import Any
 
 import keras
@@ -8,18 +9,21 @@ import numpy as np
 import tensorflow as tf
 
 from d2ia_tf.data.dataset import Dataset
+from d2ia_tf.dpp.randomness import streams, uniforms
 from d2ia_tf.dpp.sampler import Sampler, candidate_count, tags_at
 from d2ia_tf.errors import InputError
 from d2ia_tf.models.selectors import HeaviestDraws
 from d2ia_tf.models.tagger import Tagger
 from d2ia_tf.research.methods.d2ia import examples
 from d2ia_tf.research.methods.d2ia import objectives as equations
-from d2ia_tf.research.methods.d2ia.discriminator import Discriminator
 from d2ia_tf.research.methods.d2ia.draw_scores import DrawScores
+from d2ia_tf.research.methods.d2ia.draws import Draws, Sampled
 from d2ia_tf.research.methods.d2ia.generator import as_generator
+from d2ia_tf.research.training.batches import Targets
 from d2ia_tf.research.training.evaluation import check_fit
 from d2ia_tf.research.training.phase_model import Batch, PhaseModel, as_batch
 from d2ia_tf.semantics.path_table import Labels
+from d2ia_tf.semantics.vocabulary import Vocabulary
 
 _SETTINGS = (
     "k",
@@ -32,27 +36,35 @@ _SETTINGS = (
     "seed",
     "fused_sampler",
     "constant_reward",
+    "shuffle_rewards",
+    "reward",
+    "discriminator_loss",
 )
+Hook = Callable[[Draws], tf.Tensor]
 _JUDGED = ("discriminator_objective", "discriminator_on_true", "discriminator_on_generated", "f1")
 
 
 @keras.saving.register_keras_serializable(package="d2ia_tf")
 class Gan(PhaseModel):
-    """Trains a generator against a `Discriminator`, on features and completed labels.
+    """Trains a generator against a discriminator, on features and completed labels.
 
     `generator` is a `Generator`, or your own Keras model of one logit per tag, from features or from two
-    inputs: features and noise.
+    inputs: features and noise. `discriminator` is a `Discriminator`, or with `vocabulary` your own model from
+    `(features, subsets)` to a verdict on each subset. One that is not `trainable` stays as it is.
 
     Each step samples `draws` subsets of at most `k` tags per image, and learns from the one of best F1.
+    With `reward`, a function from `Draws` to [images, draws], the generator learns from all of them instead.
+    `discriminator_loss`, from `Draws` to [images], stands in for Eq. 8.
+
     Compiled without a generator optimiser it pre-trains the discriminator, with beta = 0 and z = 0.
-    `fused_sampler` spends some seconds of compiling on faster steps. `constant_reward` stands in for the
-    discriminator's in Eq. 6, as a control.
+    `fused_sampler` spends some seconds of compiling on faster steps. `shuffle_rewards` gives each image
+    another's rewards, as a control; `constant_reward` gives all the same.
     """
 
     def __init__(
         self,
         generator: keras.Layer,
-        discriminator: Discriminator,
+        discriminator: keras.Layer,
         k: int = 3,
         beta: float = 0.5,
         draws: int = 10,
@@ -63,11 +75,20 @@ class Gan(PhaseModel):
         seed: int = 0,
         fused_sampler: bool = True,
         constant_reward: float | None = None,
+        *,
+        shuffle_rewards: bool = False,
+        reward: Hook | None = None,
+        discriminator_loss: Hook | None = None,
+        vocabulary: Vocabulary | None = None,
         **kwargs: Any,
     ) -> None:
         super().__init__(("generator_objective", "reward", *_JUDGED), seed, **kwargs)
         self.generator, self.discriminator = as_generator(generator), discriminator
-        self.vocabulary = discriminator.vocabulary
+        if vocabulary is None and not hasattr(discriminator, "vocabulary"):
+            raise InputError("a Gan with your own discriminator needs `vocabulary`")
+        self.vocabulary = vocabulary or discriminator.vocabulary
+        self.shuffle_rewards, self.reward = shuffle_rewards, reward
+        self.discriminator_loss = discriminator_loss
         self.k, self.beta, self.draws, self.true_subsets = k, beta, draws, true_subsets
         self.candidates = candidate_count(k, candidates, len(self.vocabulary))
         self.weight_decay, self.batch_mean = weight_decay, batch_mean
@@ -84,8 +105,9 @@ class Gan(PhaseModel):
                 f"the generator must give {len(self.vocabulary)} logits an image; got shape {width}"
             )
         self._feature_count = input_shape[-1]
-        if not self.discriminator.built:
-            self.discriminator.build((input_shape, (None, None, None)))
+        some = tf.zeros([1, *input_shape[1:]]), tf.zeros([1, 2, self.k], tf.int32)
+        if (shape := self.discriminator(some).shape) != (1, 2):
+            raise InputError(f"the discriminator must give [images, subsets]; for 1 and 2 it gave {shape}")
         self.built = True
         if self.compiled:
             self.build_optimizers()
@@ -110,66 +132,99 @@ class Gan(PhaseModel):
         both = {"discriminator_rate": self.optimizer, "generator_rate": self.generator_optimizer}
         return {name: optimizer for name, optimizer in both.items() if optimizer is not None}
 
+    def targets_for(self, dataset: Dataset, rows: np.ndarray) -> Targets:
+        return examples.of_dataset(dataset, rows, self.true_subsets, self.seed)
+
     def step(self, batch: Batch) -> dict[str, tf.Tensor]:
-        stream, shifts = self.stream(batch), batch.get("logit_shifts", 0.0)
+        stream, generator = self.stream(batch), self.generator
         if self.generator_optimizer is None:
-            subset, f1 = self._best_draw(self.generator(batch["features"]) + shifts, batch, stream)
-            return self._train_discriminator(batch, subset, f1, beta=0.0)
-        generator = self.generator
+            sampled = self._sample(generator(batch["features"]), batch, stream)
+            return self._train_discriminator(batch, sampled, beta=0.0)
         noise = generator.noise(stream)
         with tf.GradientTape() as tape:
-            logits = generator(batch["features"], noise, training=True) + shifts
+            logits = generator(batch["features"], noise, training=True)
             with tape.stop_recording():
-                subset, f1 = self._best_draw(logits, batch, stream)
-                relevance = self.discriminator.relevance(batch["features"], subset[:, None])[:, 0]
-                rewards = self._reward(equations.prefix_verdicts(relevance))
-            value = equations.policy_objective(logits, subset, rewards)
-            decayed = [weight for weight in generator.trainable_weights if weight.ndim > 1]
-            objective = self.objective(batch, -value, decayed, self.weight_decay, self.batch_mean)
-            objective += tf.nn.scale_regularization_loss(sum(generator.losses, 0.0))
+                sampled = self._sample(logits, batch, stream)
+                rewards = self._as_control(self._rewards(batch, sampled), stream)
+            if self.reward is None:
+                value = equations.policy_objective(logits, sampled.best()[0], rewards)
+            else:
+                log_quality = generator.log_quality(tf.gather(logits, sampled.candidates, batch_dims=1))
+                value = equations.weighted_draws(log_quality, sampled.places, rewards)
+            objective = self._decayed_objective(batch, -value, generator)
         self.descend(tape, objective, generator.trainable_weights, self.generator_optimizer)
-        judged = self._train_discriminator(batch, subset, f1, self.beta)
-        earned = self._reward(judged["discriminator_on_generated"])
-        return {"generator_objective": value, "reward": earned, **judged}
+        judged = self._train_discriminator(batch, sampled, self.beta)
+        return {"generator_objective": value, "reward": tf.reduce_mean(rewards, axis=1), **judged}
 
     def test_step(self, data: Any) -> dict[str, tf.Tensor]:
         batch = as_batch(data)
         stream = self.stream(batch)
-        subset, f1 = self._best_draw(
-            self.generator(batch["features"], self.generator.noise(stream)), batch, stream
-        )
-        return self.record(batch, self._judge(batch, subset, f1, self.beta))
+        logits = self.generator(batch["features"], self.generator.noise(stream))
+        return self.record(batch, self._judge(batch, self._sample(logits, batch, stream), self.beta))
 
-    def _reward(self, verdict: tf.Tensor) -> tf.Tensor:
-        constant = self.constant_reward
-        return equations.reward(verdict) if constant is None else tf.fill(tf.shape(verdict), float(constant))
-
-    def _best_draw(self, logits: tf.Tensor, batch: Batch, stream: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+    def _sample(self, logits: tf.Tensor, batch: Batch, stream: tf.Tensor) -> Sampled:
         best, tags = tf.math.top_k(logits, self.candidates)
         sampler = Sampler.of(self.vocabulary)
         log_quality = self.generator.log_quality(best)
         places = sampler.sample_places(log_quality, tags, stream, self.k, self.draws, self.fused_sampler)
-        f1, winner = tf.math.top_k(self._scores.f1(places, tags, batch["true_path_ids"]), 1)
-        return tags_at(tf.gather(places, winner[:, 0], batch_dims=1), tags), f1[:, 0]
+        f1 = self._scores.f1(places, tags, batch["true_path_ids"])
+        return Sampled(tags, places, tags_at(places, tags), f1)
 
-    def _judge(self, batch: Batch, subset: tf.Tensor, f1: tf.Tensor, beta: float) -> dict[str, tf.Tensor]:
-        true = self.discriminator((batch["features"], batch["true_subsets"]))
-        fake = self.discriminator((batch["features"], subset[:, None]))[:, 0]
+    def _verdicts(self, batch: Batch, subsets: tf.Tensor, training: bool = False) -> tf.Tensor:
+        return self.discriminator((batch["features"], tf.cast(subsets, tf.int32)), training=training)
+
+    def _draws(self, batch: Batch, sampled: Sampled, training: bool = False) -> Draws:
+        verdicts, true = self._verdicts(batch, sampled.subsets, training), batch["true_subsets"]
+        return Draws(batch["features"], sampled.subsets, verdicts, sampled.f1, tf.cast(true, tf.int32))
+
+    def _rewards(self, batch: Batch, sampled: Sampled) -> tf.Tensor:
+        """Eq. 7 for each prefix of the best draw, or else the user's reward for each draw."""
+        if self.reward is None:
+            return equations.reward(self._verdicts(batch, equations.prefixes(sampled.best()[0])))
+        rewards = tf.cast(self.reward(self._draws(batch, sampled)), tf.float32)
+        if not rewards.shape.is_compatible_with([None, self.draws]):
+            raise InputError(f"`reward` must give [images, {self.draws}]; got shape {rewards.shape}")
+        return rewards
+
+    def _as_control(self, rewards: tf.Tensor, stream: tf.Tensor) -> tf.Tensor:
+        if self.shuffle_rewards:
+            return tf.gather(rewards, tf.argsort(uniforms(streams(stream, 1), 1)[0]))
+        constant = self.constant_reward
+        return rewards if constant is None else tf.fill(tf.shape(rewards), float(constant))
+
+    def _judge(
+        self, batch: Batch, sampled: Sampled, beta: float, training: bool = False
+    ) -> dict[str, tf.Tensor]:
+        if self.discriminator_loss is not None:
+            draws = self._draws(batch, sampled, training)
+            means = (tf.reduce_mean(values, axis=1) for values in (draws.verdicts, draws.f1))
+            losses = self.discriminator_loss(draws)
+            if losses.shape.rank != 1:
+                raise InputError(f"`discriminator_loss` must give [images]; got shape {losses.shape}")
+            return {"discriminator_objective": -losses, **dict(zip(_JUDGED[2:], means, strict=True))}
+        subset, f1 = sampled.best()
+        true = self._verdicts(batch, batch["true_subsets"], training)
+        fake = self._verdicts(batch, subset[:, None], training)[:, 0]
         present = tf.cast(batch["true_subsets"][:, :, 0] >= 0, tf.float32)
         shares = present / tf.maximum(tf.reduce_sum(present, axis=1, keepdims=True), 1)
         value = equations.discriminator_objective(true, batch["true_f1"], shares, fake, f1, beta)
         return dict(zip(_JUDGED, (value, tf.reduce_sum(shares * true, axis=1), fake, f1), strict=True))
 
-    def _train_discriminator(
-        self, batch: Batch, subset: tf.Tensor, f1: tf.Tensor, beta: float
-    ) -> dict[str, tf.Tensor]:
+    def _train_discriminator(self, batch: Batch, sampled: Sampled, beta: float) -> dict[str, tf.Tensor]:
         model = self.discriminator
+        if not model.trainable_weights:
+            self.optimizer.iterations.assign_add(1)  # the random streams follow this count
+            return self._judge(batch, sampled, beta)
         with tf.GradientTape() as tape:
-            judged = self._judge(batch, subset, f1, beta)
-            losses, decayed = -judged["discriminator_objective"], [model.image_kernel, model.tag_kernel]
-            objective = self.objective(batch, losses, decayed, self.weight_decay, self.batch_mean)
+            judged = self._judge(batch, sampled, beta, training=True)
+            objective = self._decayed_objective(batch, -judged["discriminator_objective"], model)
         self.descend(tape, objective, model.trainable_weights, self.optimizer)
         return judged
+
+    def _decayed_objective(self, batch: Batch, losses: tf.Tensor, model: keras.Layer) -> tf.Tensor:
+        kernels = [weight for weight in model.trainable_weights if weight.ndim > 1]
+        objective = self.objective(batch, losses, kernels, self.weight_decay, self.batch_mean)
+        return objective + tf.nn.scale_regularization_loss(sum(model.losses, 0.0))
 
     def examples(self, features: Any, labels: Labels, sample_weight: Any = None) -> dict[str, np.ndarray]:
         """The dict that `fit` makes of arrays. Batching it yourself draws the true subsets only once."""
@@ -238,11 +293,15 @@ class Gan(PhaseModel):
 
     def get_config(self) -> dict[str, Any]:
         names = ("generator", "discriminator", "name", *_SETTINGS)
-        return keras.saving.serialize_keras_object({name: getattr(self, name) for name in names})
+        config = keras.saving.serialize_keras_object({name: getattr(self, name) for name in names})
+        is_own = self.vocabulary is not getattr(self.discriminator, "vocabulary", None)
+        return config | {"vocabulary": self.vocabulary.to_config() if is_own else None}
 
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> "Gan":
-        return cls(**keras.saving.deserialize_keras_object(config))
+        stored = (config := dict(config)).pop("vocabulary", None)
+        vocabulary = stored and Vocabulary.from_config(stored)
+        return cls(**keras.saving.deserialize_keras_object(config), vocabulary=vocabulary)
 
     def get_compile_config(self) -> dict[str, Any] | None:
         optimizers = {

@@ -32,6 +32,7 @@ class Generator(NoisyScorer):
 
     `noise_scale` and `bias_scale` are the standard deviations of W's noise rows and of b at the start, and
     `bias_offset` is b's mean. About -10 keeps the sigmoid in its exponential part, where it is DIA's quality.
+    The features are multiplied by `feature_scale` first, so that a rate can mean the same in any unit.
     """
 
     def __init__(
@@ -41,11 +42,13 @@ class Generator(NoisyScorer):
         noise_scale: float = 0.001,
         bias_scale: float = 0.01,
         bias_offset: float = 0.0,
+        feature_scale: float = 1.0,
         **kwargs: Any,
     ) -> None:
         super().__init__(quality="sigmoid", **kwargs)
         self.tag_count, self.noise_width = tag_count, noise_width
         self.noise_scale, self.bias_scale, self.bias_offset = noise_scale, bias_scale, bias_offset
+        self.feature_scale = feature_scale
 
     def build(self, input_shape: tuple[int | None, ...]) -> None:
         normal = keras.initializers.RandomNormal
@@ -56,7 +59,7 @@ class Generator(NoisyScorer):
         self.bias = self.add_weight((self.tag_count,), normal(self.bias_offset, self.bias_scale), name="bias")
 
     def call(self, features: tf.Tensor, noise: tf.Tensor | None = None) -> tf.Tensor:
-        logits = tf.nn.bias_add(tf.matmul(features, self.kernel), self.bias)
+        logits = tf.nn.bias_add(self.feature_scale * tf.matmul(features, self.kernel), self.bias)
         return logits if noise is None else logits + tf.matmul(noise, self.noise_kernel)
 
     def probability(self, features: tf.Tensor) -> tf.Tensor:
@@ -69,7 +72,7 @@ class Generator(NoisyScorer):
         return self(features)[:, None] + tf.reshape(shifts, [-1, stream.shape[1], self.tag_count])
 
     def get_config(self) -> dict[str, Any]:
-        names = ("tag_count", "noise_width", "noise_scale", "bias_scale", "bias_offset")
+        names = ("tag_count", "noise_width", "noise_scale", "bias_scale", "bias_offset", "feature_scale")
         return super().get_config() | {name: getattr(self, name) for name in names}
 
 

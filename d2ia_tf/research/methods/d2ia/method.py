@@ -1,13 +1,12 @@
 """`d2ia`, as section 5.1 of the paper trains it, and `d2ia-tuned`, with its rates chosen on validation."""
 
 import functools
-from collections.abc import Callable
 
 import numpy as np
 
 from d2ia_tf.models.tagger import Tagger
 from d2ia_tf.research.methods.d2ia.recipes import GanRecipe, TunedGanRecipe
-from d2ia_tf.research.methods.d2ia.trainer import CONTROL_REWARD, GanTrainer, Rates
+from d2ia_tf.research.methods.d2ia.trainer import GanTrainer, Rates, noise_spread
 from d2ia_tf.research.methods.dia.method import linear_weights, refitted_weights
 from d2ia_tf.research.methods.registry import register_method
 from d2ia_tf.research.training.evaluation import predict
@@ -15,6 +14,7 @@ from d2ia_tf.research.training.run import Run
 from d2ia_tf.research.training.tuning import choose_settings
 
 _USUAL_RATES = {"sgd": 1e-2, "momentum": 1e-3, "adam": 1e-3}  # the generator's; as in the paper, D's is half
+_STRONG_NOISE = 1.0  # in logits; about the spread of an image's candidates
 
 
 def train_gan(run: Run) -> Tagger:
@@ -22,7 +22,12 @@ def train_gan(run: Run) -> Tagger:
     assert run.init is not None  # --init, or the recipe's start
     rates = Rates(recipe.optimizer, recipe.generator_rate, recipe.discriminator_rate)
     kernel, bias = linear_weights(run.init)
-    return _with_variants(run, GanTrainer(run, run.rows, kernel, bias), rates)
+    tagger = _with_variants(run, trainer := GanTrainer(run, run.rows, kernel, bias), rates)
+    if recipe.control:
+        run.chosen["noise_spread"] = round(noise_spread(tagger.scorer), 4)
+        run.variants["no noise"] = trainer.with_noise(tagger, 0)
+        run.variants["strong noise"] = trainer.with_noise(tagger, _STRONG_NOISE)
+    return tagger
 
 
 def train_tuned_gan(run: Run) -> Tagger:
@@ -34,8 +39,7 @@ def train_tuned_gan(run: Run) -> Tagger:
         # A start that has seen the validation rows would favour the trials that change it least.
         is_own = np.array_equal(rows, run.rows)
         kernel, bias = linear_weights(start) if is_own else refitted_weights(run, start, "trial-start", rows)
-        shifts = _out_of_fold(run, start, rows, kernel, bias, prefix) if recipe.folds > 1 else None
-        return GanTrainer(run, rows, kernel, bias, prefix, shifts)
+        return GanTrainer(run, rows, kernel, bias, prefix)
 
     final = trainer_on(run.rows, "")
     is_held_out = np.array_equal(run.rows, run.fit_rows)
@@ -60,34 +64,14 @@ def _rates(optimizer: str, rate_factor: float) -> Rates:
 
 def _with_variants(run: Run, trainer: GanTrainer, rates: Rates) -> Tagger:
     """The control has the same start, batches and random numbers, so only the reward differs."""
+    run.chosen["bias_offset"] = trainer.bias_offset
     run.variants["before fine-tuning"] = trainer.start()
     tagger = trainer.fine_tune("fine-tuning", trainer.start(), rates)
     if run.recipe.control:
         run.variants["control"] = trainer.fine_tune(
-            "control", trainer.start(), rates, CONTROL_REWARD, watch=False
+            "control", trainer.start(), rates, is_control=True, watch=False
         )
     return tagger
-
-
-def _out_of_fold(
-    run: Run, start: Tagger, rows: np.ndarray, kernel: np.ndarray, bias: np.ndarray, prefix: str
-) -> Callable[[np.ndarray], np.ndarray]:
-    """What turns the start's logits of an image into those of a start that never saw it."""
-    count = min(run.recipe.folds, len(rows))
-    fold_of = np.random.RandomState(run.seed).permutation(len(rows)) % count
-    unseen = [
-        refitted_weights(run, start, f"{prefix}fold-{fold + 1}", rows[fold_of != fold])
-        for fold in range(count)
-    ]
-
-    def shifts(batch: np.ndarray) -> np.ndarray:
-        features, folds = run.dataset.read(batch), fold_of[np.searchsorted(rows, batch)]
-        logits = np.empty((len(batch), len(bias)), np.float32)
-        for fold, (its_kernel, its_bias) in enumerate(unseen):
-            logits[folds == fold] = features[folds == fold] @ its_kernel + its_bias
-        return logits - (features @ kernel + bias)
-
-    return shifts
 
 
 register_method("d2ia", train_gan, GanRecipe(), per_k=True, takes_init=True)

@@ -1,14 +1,15 @@
 """Equations 6 to 8 of the paper, per image. Both objectives are to be maximised."""
 
+import numpy as np
 import tensorflow as tf
 import tensorflow_probability as tfp
 
 _TINY = 1e-7  # a float32 sigmoid reaches 0 and 1
 
 
-def prefix_verdicts(relevance: tf.Tensor) -> tf.Tensor:
-    """Eq. 4 on the first 1, 2, ... k tags, from its terms [images, k]."""
-    return tf.cumsum(relevance, axis=1) / tf.range(1, relevance.shape[1] + 1, dtype=relevance.dtype)
+def prefixes(subset: tf.Tensor) -> tf.Tensor:
+    """The first 1, 2, ... k tags of a `subset` [images, k], as [images, k, k]."""
+    return tf.where(np.tri(subset.shape[1], dtype=bool), subset[:, None], -1)
 
 
 def reward(verdict: tf.Tensor) -> tf.Tensor:
@@ -23,6 +24,15 @@ def policy_objective(logits: tf.Tensor, subset: tf.Tensor, rewards: tf.Tensor) -
     # Taking a tag multiplies the likelihood by its odds.
     log_odds = tf.gather(logits, tf.maximum(subset, 0), batch_dims=1)
     return tf.reduce_sum(drawn * rewards * (log_none + tf.cumsum(log_odds, axis=1)), axis=1)
+
+
+def weighted_draws(log_quality: tf.Tensor, places: tf.Tensor, rewards: tf.Tensor) -> tf.Tensor:
+    """In place of Eq. 6 for a user's own `rewards` [images, draws]: the mean of reward times log likelihood.
+
+    A draw's likelihood is taken as that of picking each of its tags by its share of the candidates' quality.
+    """
+    log_shares = tf.pad(tf.nn.log_softmax(log_quality), [[0, 0], [1, 0]])
+    return tf.reduce_mean(rewards * tf.reduce_sum(tf.gather(log_shares, places + 1, batch_dims=1), 2), 1)
 
 
 def discriminator_objective(

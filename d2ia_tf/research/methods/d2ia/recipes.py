@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from d2ia_tf.research.training.recipe import SamplingRecipe, retired, setting
+from d2ia_tf.research.training.recipe import FEATURE_LENGTH, SamplingRecipe, retired, setting
 
 _OPTIMIZERS = ("sgd", "momentum", "adam")
 
@@ -20,7 +20,10 @@ class SharedRecipe(SamplingRecipe):
     beta: float = setting(0.5, high=1)
     true_subsets: int = setting(10, low=1, high=100)
     # Left open by the paper. Far below 0 the sigmoid is DIA's exponential; near 0 it saturates.
-    bias_offset: float = setting(-10.0, low=-60, high=60, earlier=0.0)
+    bias_offset: float | None = setting(None, low=-60, high=60, earlier=0.0, former=-10.0)
+    start_logit: float = setting(
+        -1.0, low=-60, high=60
+    )  # where `auto` puts an image's best logit, on average
     start_bias: bool = retired(True, earlier=False)  # add the starting model's own bias
     bias_scale: float = 0.01
     batch_reduction: str = setting("mean", choices=("mean", "sum"))
@@ -30,7 +33,9 @@ class SharedRecipe(SamplingRecipe):
     draws_per_noise: int = setting(1, low=1, high=100)
     # Not in the paper.
     peoples_subsets: bool = True  # as the true subsets, where the data set has people
-    control: bool = setting(True, earlier=False)  # also train with a constant for the discriminator's reward
+    feature_length: float = setting(FEATURE_LENGTH, earlier=0.0)  # 0 takes the features as they are
+    control: bool = setting(True, earlier=False)  # also train with the rewards shuffled within each batch
+    constant_control: bool = retired(False, earlier=True)
 
 
 @dataclass(frozen=True)
@@ -43,10 +48,9 @@ class GanRecipe(SharedRecipe):
 
 @dataclass(frozen=True)
 class TunedGanRecipe(SharedRecipe):
-    """Every optimiser is tried at every factor of its usual rates."""
+    """Every optimiser is tried at every factor of its usual rates. SGD at 0.01 is `d2ia`'s own."""
 
     start: str = setting("dia-tuned", choices=("dia-tuned",))
     epochs: int = 20  # after which the rates are a hundredth of their first values
     optimizers: tuple[str, ...] = setting(("sgd", "adam"), choices=_OPTIMIZERS)
-    rate_factors: tuple[float, ...] = (0.3, 1.0, 3.0)
-    folds: int = setting(0, high=20)  # from 2 up, each image is scored by a start that did not train on it
+    rate_factors: tuple[float, ...] = setting((0.01, 0.3, 1.0, 3.0), former=(0.3, 1.0, 3.0))

@@ -1,8 +1,6 @@
 """The phases of section 5.1: the start, the discriminator's pre-training, and fine-tuning."""
 
-import logging
 import math
-from collections.abc import Callable
 from functools import cached_property
 from typing import NamedTuple
 
@@ -11,17 +9,16 @@ import numpy as np
 
 from d2ia_tf.models.selectors import HeaviestDraws
 from d2ia_tf.models.tagger import Tagger
+from d2ia_tf.research.methods.d2ia import examples
 from d2ia_tf.research.methods.d2ia.discriminator import Discriminator
-from d2ia_tf.research.methods.d2ia.examples import gan_targets
 from d2ia_tf.research.methods.d2ia.gan import Gan
 from d2ia_tf.research.methods.d2ia.generator import Generator
 from d2ia_tf.research.methods.d2ia.recipes import SharedRecipe
 from d2ia_tf.research.training.run import Run, sampling_selector
 
-CONTROL_REWARD = math.log(2)  # Eq. 7 for a discriminator that cannot tell true subsets from generated ones
+_CONSTANT_REWARD = math.log(2)  # of the control of a run that began with one
 _FEWEST_SPARE = 3  # candidates beyond k in training; fewer leave less to learn from
 _WORTH_COMPILING = 200_000  # images sampled; below this the plain graph has finished first
-_log = logging.getLogger(__name__)
 
 
 class Rates(NamedTuple):
@@ -33,23 +30,26 @@ class Rates(NamedTuple):
 class GanTrainer:
     """Fine-tunes on `rows`, any number of times from one start: the linear model of `kernel` and `bias`.
 
-    `prefix` sets its phases apart from another trainer's. `shifts(rows)` is added to the logits in training.
+    `prefix` sets its phases apart from another trainer's.
     """
 
     def __init__(
-        self,
-        run: Run,
-        rows: np.ndarray,
-        kernel: np.ndarray,
-        bias: np.ndarray,
-        prefix: str = "",
-        shifts: Callable[[np.ndarray], np.ndarray] | None = None,
+        self, run: Run, rows: np.ndarray, kernel: np.ndarray, bias: np.ndarray, prefix: str = ""
     ) -> None:
-        self._run, self._rows, self._prefix, self._shifts = run, rows, prefix, shifts
+        self._run, self._rows, self._prefix = run, rows, prefix
         self._recipe: SharedRecipe = run.recipe
+        recipe, dataset = self._recipe, run.dataset
+        self._targets = examples.of_dataset(
+            dataset, rows, recipe.true_subsets, run.seed, recipe.peoples_subsets
+        )
+        self._feature_scale = run.papers_feature_scale(recipe.feature_length)
+        if (offset := recipe.bias_offset) is None:
+            best = np.concatenate([(x @ kernel + bias).max(axis=1) for _, x in dataset.blocks(rows)])
+            offset = round(recipe.start_logit - float(best.mean()), 2)
+        self.bias_offset = offset
         self._start = self._new_generator()
-        self._start.kernel.assign(kernel)
-        self._start.bias.assign_add(self._recipe.start_bias * bias)
+        self._start.kernel.assign(kernel / self._feature_scale)
+        self._start.bias.assign_add(recipe.start_bias * bias)
 
     def start(self) -> Tagger:
         """A new copy of the generator before fine-tuning."""
@@ -57,21 +57,24 @@ class GanTrainer:
         generator.set_weights(self._start.get_weights())
         return self._run.tagger(generator, self._selector)
 
+    def with_noise(self, tagger: Tagger, spread: float) -> Tagger:
+        """A copy of `tagger` whose noise moves the logits by a standard deviation of `spread`."""
+        copy = self.start()
+        copy.scorer.set_weights(tagger.scorer.get_weights())
+        present = noise_spread(tagger.scorer)
+        copy.scorer.noise_kernel.assign(tagger.scorer.noise_kernel * (present and spread / present))
+        return copy
+
     def fine_tune(
-        self,
-        phase: str,
-        tagger: Tagger,
-        rates: Rates,
-        constant_reward: float | None = None,
-        watch: bool = True,
+        self, phase: str, tagger: Tagger, rates: Rates, is_control: bool = False, watch: bool = True
     ) -> Tagger:
         """Takes `tagger` back to the start first, so that trials can share its sampling graphs."""
         recipe, discriminator = self._recipe, self._pretrained_discriminator()
         tagger.scorer.set_weights(self._start.get_weights())
         mean = recipe.batch_reduction == "mean"
-        gan = self._gan(tagger.scorer, discriminator, mean, self._run.seed, constant_reward)
+        gan = self._gan(tagger.scorer, discriminator, mean, self._run.seed, is_control)
         gan.compile(*(self._optimizer(rates.optimizer, rate) for rate in rates[1:]))
-        self._fit(phase, gan, recipe.epochs, (lambda: tagger) if watch else None)
+        self._fit(phase, gan, recipe.epochs, tagger if watch else None)
         return tagger
 
     def _new_generator(self) -> Generator:
@@ -82,7 +85,8 @@ class GanTrainer:
             len(dataset.vocabulary),
             recipe.noise_width,
             *spreads,
-            bias_offset=recipe.bias_offset,
+            bias_offset=self.bias_offset,
+            feature_scale=self._feature_scale,
             name="generator",
         )
         generator.build((None, dataset.feature_count))
@@ -96,8 +100,11 @@ class GanTrainer:
         more = {name: value for name, value in spare.items() if name == "spare_candidates"}
         return sampling_selector(run.dataset, recipe, draws_per_noise=recipe.draws_per_noise, **more)
 
+    def _new_discriminator(self) -> Discriminator:
+        return Discriminator(self._run.dataset.vocabulary, self._feature_scale, name="discriminator")
+
     def _pretrained_discriminator(self) -> Discriminator:
-        discriminator = Discriminator(self._run.dataset.vocabulary, name="discriminator")
+        discriminator = self._new_discriminator()
         discriminator.build(((None, self._run.dataset.feature_count), (None, None, None)))
         discriminator.set_weights(self._pretrained_weights)
         return discriminator
@@ -105,7 +112,7 @@ class GanTrainer:
     @cached_property
     def _pretrained_weights(self) -> list[np.ndarray]:
         """Plain SGD on the batch mean: the paper's rate of 1 makes sense with nothing else."""
-        discriminator = Discriminator(self._run.dataset.vocabulary, name="discriminator")
+        discriminator = self._new_discriminator()
         gan = self._gan(self._start, discriminator, True, -1 - self._run.seed)
         gan.compile(discriminator_optimizer=keras.optimizers.SGD(self._recipe.pretrain_rate))
         self._fit("pre-training", gan, self._recipe.pretrain_epochs)
@@ -117,7 +124,7 @@ class GanTrainer:
         discriminator: Discriminator,
         batch_mean: bool,
         seed: int,
-        constant_reward: float | None = None,
+        is_control: bool = False,
     ) -> Gan:
         run, recipe = self._run, self._recipe
         images_seen = len(self._rows) * (recipe.pretrain_epochs + recipe.epochs * (1 + recipe.control))
@@ -132,7 +139,8 @@ class GanTrainer:
             batch_mean=batch_mean,
             seed=seed,
             fused_sampler=run.devices.xla is not False and images_seen > _WORTH_COMPILING,
-            constant_reward=constant_reward,
+            constant_reward=_CONSTANT_REWARD if is_control and recipe.constant_control else None,
+            shuffle_rewards=is_control and not recipe.constant_control,
         )
         gan.build((None, run.dataset.feature_count))
         return gan
@@ -145,23 +153,13 @@ class GanTrainer:
             return keras.optimizers.Adam(schedule)
         return keras.optimizers.SGD(schedule, momentum=0.9 if name == "momentum" else 0.0)
 
-    def _fit(self, phase: str, gan: Gan, epochs: int, watch: Callable[[], Tagger] | None = None) -> None:
+    def _fit(self, phase: str, gan: Gan, epochs: int, watch: Tagger | None = None) -> None:
         phase, size = self._prefix + phase, self._recipe.batch_size
         self._run.fit(
             phase, gan, self._rows, batch_size=size, epochs=epochs, targets=self._targets, watch=watch
         )
 
-    def _targets(self, batch: np.ndarray) -> dict[str, np.ndarray]:
-        places = np.searchsorted(self._rows, batch)
-        targets = {name: table[places] for name, table in self._tables.items()}
-        return targets if self._shifts is None else targets | {"logit_shifts": self._shifts(batch)}
 
-    @cached_property
-    def _tables(self) -> dict[str, np.ndarray]:
-        _log.info("Drawing the true subsets.")
-        dataset, recipe = self._run.dataset, self._recipe
-        people = (
-            [dataset.people[row] for row in self._rows] if dataset.people and recipe.peoples_subsets else None
-        )
-        labels = dataset.labels[self._rows]
-        return gan_targets(dataset.vocabulary, labels, recipe.true_subsets, self._run.seed, people)
+def noise_spread(generator: Generator) -> float:
+    """The standard deviation that z, which is uniform from -1 to 1, gives a logit."""
+    return float(np.sqrt(np.square(generator.noise_kernel.numpy()).sum(axis=0).mean() / 3))

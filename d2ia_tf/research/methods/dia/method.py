@@ -17,7 +17,7 @@ from d2ia_tf.models.tagger import Tagger
 from d2ia_tf.research.methods.dia.model import DiaTraining
 from d2ia_tf.research.methods.registry import register_method
 from d2ia_tf.research.training.evaluation import predict
-from d2ia_tf.research.training.recipe import Changes, SamplingRecipe, setting
+from d2ia_tf.research.training.recipe import FEATURE_LENGTH, Changes, SamplingRecipe, retired, setting
 from d2ia_tf.research.training.run import Run, sampling_selector
 from d2ia_tf.research.training.tuning import choose_settings
 
@@ -39,29 +39,32 @@ class DiaRecipe(_Schedule):
     learning_rate: float = 1.0
     weight_decay: float = 1e-4
     bias_input: float = setting(1 / BIAS_FACTOR, low=1e-9)
+    feature_length: float = setting(FEATURE_LENGTH, earlier=0.0)  # 0 takes the features as they are
     released: bool = True  # use the authors' weights where there are some, unless a setting above is changed
 
 
 @dataclass(frozen=True)
 class TunedDiaRecipe(_Schedule):
-    """Every combination is tried, on features scaled to a mean squared length of `feature_length` squared."""
+    """Every combination is tried. One of them is `dia`'s own."""
 
-    learning_rates: tuple[float, ...] = (0.3, 1.0)
-    weight_decays: tuple[float, ...] = (0.0003, 0.001, 0.003, 0.01)
-    bias_inputs: tuple[float, ...] = setting((1.0,), low=1e-9)
-    feature_length: float = setting(6.0, low=1e-9)
+    learning_rates: tuple[float, ...] = setting((1.0, 3.0), former=(0.3, 1.0))
+    weight_decays: tuple[float, ...] = setting((1e-4, 3e-4, 1e-3), former=(3e-4, 1e-3, 3e-3, 1e-2))
+    bias_inputs: tuple[float, ...] = setting((1 / BIAS_FACTOR, 1.0), low=1e-9, former=(1.0,))
+    feature_length: float = setting(FEATURE_LENGTH, former=6.0)
+    scales_papers_features: bool = retired(False, earlier=True)
     # Candidates beyond k, tried last unless `candidates` is set.
     spare_candidates: tuple[int, ...] = setting((1, 2, 3), high=MAX_CANDIDATES - MAX_K, earlier=(3,))
 
 
 def train_dia(run: Run) -> Tagger:
     recipe: DiaRecipe = run.recipe
-    untouched = dataclasses.replace(recipe, candidates=0, draws=SamplingRecipe.draws) == DiaRecipe()
+    unused = {**vars(SamplingRecipe(hold_out=recipe.hold_out)), "feature_length": FEATURE_LENGTH}
+    untouched = dataclasses.replace(recipe, **unused) == DiaRecipe()
     if run.dataset.released_weights and untouched and run.init is None:
         _log.info("Using the authors' released weights.")
         run.chosen["released_weights"] = True
         return run.tagger(linear_scorer(*run.dataset.released_weights, "exp"))
-    trainer = _Trainer(run, recipe, run.init)
+    trainer = _Trainer(run, recipe, run.init, run.papers_feature_scale(recipe.feature_length))
     return trainer.fit(
         "dia", run.rows, recipe.learning_rate, recipe.weight_decay, recipe.bias_input, watch=True
     )
@@ -100,10 +103,9 @@ def train_tuned_dia(run: Run) -> Tagger:
 
 def refitted_weights(run: Run, tuned: Tagger, phase: str, rows: np.ndarray) -> list[np.ndarray]:
     """The kernel and bias that the `dia-tuned` model would have, had it seen only `rows`."""
-    recipe, chosen = (
-        Changes(tuned.about["recipe"]).apply("dia-tuned", TunedDiaRecipe()),
-        tuned.about["chosen"],
-    )
+    stored, chosen = tuned.about["recipe"], tuned.about["chosen"]
+    recipe = Changes(stored).apply("dia-tuned", TunedDiaRecipe())
+    recipe = dataclasses.replace(recipe, **recipe.earlier_values(stored))
     settings = (chosen[name] for name in ("learning_rate", "weight_decay", "bias_input"))
     return linear_weights(
         _Trainer(run, recipe, None, _feature_input(run, recipe)).fit(phase, rows, *settings)
@@ -111,25 +113,23 @@ def refitted_weights(run: Run, tuned: Tagger, phase: str, rows: np.ndarray) -> l
 
 
 def _feature_input(run: Run, recipe: TunedDiaRecipe) -> float:
-    mean, variance = run.dataset.moments(run.rows)
-    return recipe.feature_length / (float(np.sqrt(np.sum(mean**2 + variance))) or 1)
+    scale = run.feature_scale if recipe.scales_papers_features else run.papers_feature_scale
+    return scale(recipe.feature_length)
 
 
 def linear_weights(tagger: Tagger) -> list[np.ndarray]:
     """The kernel and bias of a DIA model or a generator, to start another model from."""
-    weights, tags = tagger.scorer.get_weights(), len(tagger.vocabulary)
-    if len(weights) != (3 if tagger.scorer.noise_width else 2) or weights[0].shape != (
-        tagger.feature_count,
-        tags,
-    ):
+    weights, shape = tagger.scorer.get_weights(), (tagger.feature_count, len(tagger.vocabulary))
+    if len(weights) != (3 if tagger.scorer.noise_width else 2) or weights[0].shape != shape:
         raise InputError(f"--init must be a linear model such as dia; got {tagger.about.get('method')}")
-    return [weights[0], weights[-1] - getattr(tagger.scorer, "bias_offset", 0)]
+    scale, offset = getattr(tagger.scorer, "feature_scale", 1), getattr(tagger.scorer, "bias_offset", 0)
+    return [scale * weights[0], weights[-1] - offset]
 
 
 class _Trainer:
     """One tagger takes the weights of every fit, so that its sampling graphs are traced once."""
 
-    def __init__(self, run: Run, recipe: _Schedule, init: Tagger | None, feature_input: float = 1.0) -> None:
+    def __init__(self, run: Run, recipe: _Schedule, init: Tagger | None, feature_input: float) -> None:
         self._run, self._recipe, self._feature_input = run, recipe, feature_input
         self._likelihood = Likelihood(run.dataset.vocabulary, single_precision=True)
         shape = (run.dataset.feature_count, len(run.dataset.vocabulary))
