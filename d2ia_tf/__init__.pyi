@@ -10,6 +10,7 @@ from .models.loading import load_model as load_model
 from .models.scorer import Scorer as Scorer
 from .models.tagger import Tagger as Tagger
 from .models.words import tagger_from_words as tagger_from_words
+from .photos.withdrawing import withdraw as withdraw
 from .research.methods.d2ia.discriminator import Discriminator as Discriminator
 from .research.methods.d2ia.draws import Draws as Draws
 from .research.methods.d2ia.gan import Gan as Gan

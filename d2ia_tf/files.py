@@ -2,7 +2,7 @@
 
 import os
 import stat
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -13,7 +13,11 @@ _STEM_CHARACTERS = 50  # of up to 4 bytes each, in a name of at most 255
 
 
 @contextmanager
-def whole_file(path: PathLike, readable_as: PathLike | Collection[PathLike] | None = None) -> Iterator[Path]:
+def whole_file(
+    path: PathLike,
+    readable_as: PathLike | Collection[PathLike] | None = None,
+    rename: Callable[[Path, Path], object] = Path.replace,
+) -> Iterator[Path]:
     """Yields a draft path that replaces `path` once the block ends without an error.
 
     The file is no more readable than the photo, or all the photos, in `readable_as`. A collection is read
@@ -33,7 +37,7 @@ def whole_file(path: PathLike, readable_as: PathLike | Collection[PathLike] | No
             restrict(draft, mode, [Path(readable_as)])
         elif readable_as is not None:
             restrict(draft, mode, [Path(photo) for photo in readable_as])
-        draft.replace(path)
+        rename(draft, path)
     except OSError as error:
         if error.errno and error.filename in (None, str(draft), draft):
             raise OSError(error.errno, os.strerror(error.errno), str(path)) from error

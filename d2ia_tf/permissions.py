@@ -45,6 +45,14 @@ def take_owner(file: Path, original: Path) -> None:
                 os.chown(file, owner, group)
 
 
+def take_attributes(file: Path, original: Path) -> None:
+    """Gives `file` the extended attributes of `original`, each where the system allows."""
+    with suppress(AttributeError, OSError):
+        for name in os.listxattr(original):
+            with suppress(OSError):
+                os.setxattr(file, name, os.getxattr(original, name))
+
+
 def _named_entries(path: Path) -> list[bytes]:
     """The entries of a Linux access control list for users and groups, without the owner, mask and others."""
     with suppress(AttributeError, OSError):

@@ -20,12 +20,14 @@ from d2ia_tf.backbones.hardware import core_count, has_gpu_driver
 from d2ia_tf.backbones.tower import GPU_BATCH, Tower
 from d2ia_tf.errors import InputError, reading
 from d2ia_tf.migrations import format_1_features
+from d2ia_tf.photos.kinds import is_raw
 from d2ia_tf.photos.orientation import sidecar_orientation
 
 Photo = TypeVar("Photo", bound=Path | bytes)  # a file, or the content of one
 
-# Raise this whenever decoding or resizing changes what a backbone sees of a file.
-_DECODING = 1
+# Raise one whenever decoding or resizing changes what a backbone sees of such files. They are then decoded
+# again, and embedded again only where the pixels differ.
+_DECODING, _DECODING_OF_JPEGS_AND_RAWS = 2, 1
 _LOOK_AHEAD = 24
 _LONGEST_WAIT = 256  # cached photos held back while a batch of new ones fills
 _ANNOUNCED_TEXTS = 50
@@ -142,7 +144,8 @@ def photo_stamp(photo: Path | bytes) -> bytes:
 
 
 def stamp_without_sidecar(photo: Path) -> bytes:
-    return b"%d %b" % (_DECODING, file_stamp(photo))
+    is_jpeg_or_raw = photo.suffix.lower() in (".jpg", ".jpeg") or is_raw(photo)
+    return b"%d %b" % (_DECODING_OF_JPEGS_AND_RAWS if is_jpeg_or_raw else _DECODING, file_stamp(photo))
 
 
 def _decode(backbone: Backbone, job: _Job) -> None:

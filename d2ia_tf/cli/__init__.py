@@ -23,6 +23,7 @@ COMMANDS = {
     "find": "search photos by a phrase, or by a photo",
     "learn": "learn your own keywords from a partly keyworded folder",
     "review": "check and correct suggested tags in your browser",
+    "withdraw": "take undecided suggestions out of your sidecars",
     "export": "write a tagger as a SavedModel or as LiteRT",
     "hierarchy": "propose parents and synonyms for your tags, from WordNet",
     "prepare": "make a data set of tagged photos or features",

@@ -33,6 +33,11 @@ def define_dataset(flags: FlagValues) -> None:
     define_path(flags, "assets", "a folder or zip of the DIA authors' files, instead of downloading them")
 
 
+def define_skip(flags: FlagValues) -> None:
+    description = "leave out the folders of this name or path, such as Exports or '20??/private*'; repeat it"
+    absl_flags.DEFINE_multi_string("skip", [], description, flags)
+
+
 def define_seed(flags: FlagValues) -> None:
     absl_flags.DEFINE_integer("seed", 0, "the random seed", 0, MAX_SEED, flags)
 

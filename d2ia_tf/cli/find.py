@@ -26,6 +26,7 @@ def define(flags: absl_flags.FlagValues) -> None:
     common_flags.define_path(flags, "like", "find the photos that look like this one, instead of a phrase")
     absl_flags.DEFINE_integer("top", DEFAULT_TOP, "how many photos to print", 1, flag_values=flags)
     absl_flags.DEFINE_enum("format", "table", ["table", "jsonl", "paths"], "how to print them", flags)
+    common_flags.define_skip(flags)
     absl_flags.DEFINE_string("backbone", SIGLIP2, "the folder or hub name of a SigLIP 2", flags)
 
 
@@ -47,9 +48,8 @@ def run(options: SimpleNamespace, arguments: list[str]) -> int:
         skipped.append(error)
         _log.warning("Skipped %s", error)
 
-    found = find(
-        folders, phrase, like=options.like, top=options.top, backbone=options.backbone, on_error=skip
-    )
+    options_given = {name: getattr(options, name) for name in ("like", "top", "backbone", "skip")}
+    found = find(folders, phrase, on_error=skip, **options_given)
     for match in found:
         if options.format == "paths":  # As the system has it, so that another program can open it.
             sys.stdout.buffer.write(os.fsencode(match["image"]) + b"\n")

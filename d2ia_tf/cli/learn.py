@@ -31,6 +31,7 @@ def define(flags: absl_flags.FlagValues) -> None:
         flags, "hierarchy", "parents and synonyms: a CSV file or Lightroom's keyword list"
     )
     absl_flags.DEFINE_string("exclude", None, "tags or whole branches not to learn: a file, or a,b,c", flags)
+    common_flags.define_skip(flags)
     absl_flags.DEFINE_string("backbone", None, "another SigLIP 2: its name, or a folder", flags)
 
 
@@ -43,11 +44,11 @@ def run(options: SimpleNamespace, arguments: list[str]) -> None:
     load_tensorflow()
     from d2ia_tf.learning.folder import learn
 
-    given = ("tags", "words", "hierarchy", "exclude", "backbone", "model")
+    given = ("tags", "words", "hierarchy", "exclude", "backbone", "model", "skip")
     tagger = learn(folder, **{name: getattr(options, name) for name in given})
     tagger.save(
         out := options.out or next_model(folder, options.model),
-        readable_as=list(find_photos([folder], quiet=True)),
+        readable_as=list(find_photos([folder], skip=options.skip, quiet=True)),
     )
     if not options.out:
         drop_oldest(folder)

@@ -23,6 +23,7 @@ def define(flags: absl_flags.FlagValues) -> None:
     absl_flags.DEFINE_integer("port", None, description, 0, 65535, flags)
     names = "a new sidecar is photo.jpg.xmp (digiKam, darktable) or photo.xmp (Lightroom)"
     absl_flags.DEFINE_enum("xmp-name", "digikam", ["digikam", "lightroom"], names, flags)
+    common_flags.define_skip(flags)
     common_flags.define_path(flags, "backbone", "a folder with the weights of the model's backbone")
 
 
@@ -32,5 +33,10 @@ def run(options: SimpleNamespace, arguments: list[str]) -> None:
     if len(arguments) != 1:
         raise InputError("name one folder of photos")
     serve_review(
-        Path(arguments[0]), options.model, options.port, xmp_name=options.xmp_name, backbone=options.backbone
+        Path(arguments[0]),
+        options.model,
+        options.port,
+        xmp_name=options.xmp_name,
+        backbone=options.backbone,
+        skip=options.skip,
     )

@@ -5,6 +5,7 @@ Exits with 1 if it had to skip some photos.
 """
 
 import logging
+import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -38,6 +39,8 @@ def define(flags: absl_flags.FlagValues) -> None:
         "decision", None, decisions, "for a ranker: one set by this rule, not subsets", flags
     )
     absl_flags.DEFINE_boolean("untagged", False, "take only the photos that have no keywords", flags)
+    absl_flags.DEFINE_boolean("new", False, "take only the photos that have no sidecar of ours yet", flags)
+    common_flags.define_skip(flags)
     absl_flags.DEFINE_boolean("all-scores", False, "give every tag's score, not only the subsets'", flags)
     precision = "of the image tower; auto is half where the device has it, and int8 changes scores"
     absl_flags.DEFINE_enum("precision", Request.precision, PRECISIONS, precision, flags)
@@ -46,6 +49,8 @@ def define(flags: absl_flags.FlagValues) -> None:
     absl_flags.DEFINE_boolean("xmp", False, "also write each photo's likely tags to its sidecar", flags)
     names = "the sidecar is photo.jpg.xmp (digiKam, darktable) or photo.xmp (Lightroom)"
     absl_flags.DEFINE_enum("xmp-name", "digikam", ["digikam", "lightroom"], names, flags)
+    flat = "also put suggestions in the flat keyword list, which PhotoPrism reads and exports carry"
+    absl_flags.DEFINE_boolean("xmp-flat", False, flat, flags)
 
 
 def run(options: SimpleNamespace, arguments: list[str]) -> int:
@@ -71,8 +76,8 @@ def run(options: SimpleNamespace, arguments: list[str]) -> int:
         for record in tqdm(records, "tagging", unit="image", disable=sys.stdout.isatty() or None):
             put_out(record)
             tagged += 1
-    if options.untagged and not tagged + skipped:
-        _log.info("Every photo has keywords already.")
+    if not tagged + skipped and (options.untagged or options.new):
+        _log.info("Every photo has keywords already." if options.untagged else "No photo is new.")
     return 1 if skipped else 0
 
 
@@ -83,12 +88,14 @@ def _images(options: SimpleNamespace, arguments: list[str]) -> Any:
         raise InputError(
             "--features needs the --model that was trained on such features, as in --model=corel5k"
         )
-    for flag in ("xmp", "untagged"):
+    for flag in ("xmp", "untagged", "new", "skip"):
         if getattr(options, flag) and not arguments:
             raise InputError(f"--{flag} needs photos, not --features")
+    if options.xmp_flat and not options.xmp:
+        raise InputError("--xmp-flat goes with --xmp")
     if options.html and options.html.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"{options.html}: a gallery's file name must end in .html")
-    if arguments and next(find_photos(arguments), None) is None:
+    if arguments and next(find_photos(arguments, skip=options.skip), None) is None:
         raise InputError(f"{', '.join(arguments)}: holds no photos")
     return arguments or read_features(options.features)
 
@@ -108,10 +115,16 @@ def _outputs(
         if options.xmp:
             from d2ia_tf.photos.sidecars import SidecarWriter
 
-            sidecars = SidecarWriter(options.xmp_name)
+            sidecars = SidecarWriter(options.xmp_name, options.xmp_flat)
 
         def put_out(record: Record) -> None:
-            show(record)
+            try:
+                show(record)
+            except BrokenPipeError:
+                if not (add or sidecars):
+                    raise
+                # The reader has seen enough, as `head` does, but the files are still wanted.
+                os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             photo = Path(record["image"]) if isinstance(record["image"], str) else None
             if add:
                 add(record, photo)

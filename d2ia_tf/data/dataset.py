@@ -20,7 +20,7 @@ from d2ia_tf.data.readers.features import ROWS_PER_BLOCK, check_features
 from d2ia_tf.data.readers.tag_files import SPLITS
 from d2ia_tf.errors import InputError, check_format, reading
 from d2ia_tf.files import PathLike, whole_file
-from d2ia_tf.photos.finding import is_file
+from d2ia_tf.photos.kinds import is_file
 from d2ia_tf.semantics.metrics import checked_labels
 from d2ia_tf.semantics.path_table import Labels
 from d2ia_tf.semantics.people import Crowd, People

@@ -13,8 +13,9 @@ from d2ia_tf.data.dataset import Dataset
 from d2ia_tf.data.prepare import Labelling
 from d2ia_tf.data.readers.tag_files import Relations, TaggedImage, plain_path, tree_of
 from d2ia_tf.errors import InputError
-from d2ia_tf.photos.finding import find_photos, is_file
+from d2ia_tf.photos.finding import find_photos
 from d2ia_tf.photos.keywords import read_keywords
+from d2ia_tf.photos.kinds import is_file
 from d2ia_tf.semantics.names import common_spellings, lineage, tag_key
 
 _log = logging.getLogger(__name__)
@@ -103,7 +104,7 @@ def names_on_disk(folder: Path, images: tuple[str, ...]) -> tuple[str, ...]:
     found = {image: _exact_name(folder, image) for image in images}
     if missing := [image for image, name in found.items() if name is None]:
         alike: dict[str, list[str]] = {}
-        for photo in find_photos([folder], quiet=True):
+        for photo in find_photos([folder], everything=True, quiet=True):
             name = photo.relative_to(folder).as_posix()
             alike.setdefault(plain_path(name).strip().casefold(), []).append(name)
         root = plain_path(folder.resolve().name).casefold()

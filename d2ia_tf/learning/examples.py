@@ -13,7 +13,7 @@ from d2ia_tf.data.readers.tag_files import read_tags
 from d2ia_tf.errors import InputError
 from d2ia_tf.files import PathLike
 from d2ia_tf.photos.decisions import read_decisions
-from d2ia_tf.photos.finding import find_photos
+from d2ia_tf.photos.finding import Patterns, find_photos
 from d2ia_tf.photos.keywords import read_keywords
 from d2ia_tf.semantics.names import TagSet, common_spellings
 
@@ -63,14 +63,14 @@ def read_example(photo: Path) -> Example:
     )
 
 
-def read_examples(folder: Path, tags_file: PathLike | None = None) -> list[Example]:
+def read_examples(folder: Path, tags_file: PathLike | None = None, skip: Patterns = ()) -> list[Example]:
     """One for every photo. A tags file replaces all keywords, and decisions still count."""
     if not folder.is_dir():
         raise InputError(f"{folder}: no such folder")
     listed = _listed_examples(folder, tags_file) if tags_file else {}
     examples = []
     for photo in tqdm(
-        dict.fromkeys([*listed, *find_photos([folder])]), "keywords", unit="photo", disable=None
+        dict.fromkeys([*listed, *find_photos([folder], skip=skip)]), "keywords", unit="photo", disable=None
     ):
         try:
             if not listed:

@@ -27,6 +27,7 @@ from d2ia_tf.learning.report import LEFT_OUT, NAME, TagAccount, ValidationReport
 from d2ia_tf.learning.training import gather, train
 from d2ia_tf.models.tagger import Tagger
 from d2ia_tf.models.word_hierarchy import vocabulary_among, vocabulary_from_wordnet
+from d2ia_tf.photos.finding import Patterns
 from d2ia_tf.runtime.bans import Bans
 from d2ia_tf.semantics.names import SEPARATOR, TagSet, path_edges, tidy_tag
 
@@ -45,6 +46,7 @@ def learn(
     exclude: Words | None = None,
     backbone: PathLike | None = None,
     model: Tagger | PathLike | None = None,
+    skip: Patterns = (),
 ) -> Tagger:
     """Learns from the photos' keywords, or from the file `tags` instead, and from the decisions of a review.
 
@@ -53,7 +55,7 @@ def learn(
     `about["account"]` says how each tag did in cross-validation.
     """
     further, unwanted = _listed(words), _listed(exclude)
-    examples = read_examples(Path(folder), tags)
+    examples = read_examples(Path(folder), tags, skip)
     own = TagSet(tags_of(examples))
     names = list(own | [word for word in further if not own.meant_by(word)])
     if not names:

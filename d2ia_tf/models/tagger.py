@@ -121,6 +121,8 @@ class Tagger(keras.Model):
         all_scores: bool = False,
         exclude: Iterable[str] | PathLike | None = None,
         untagged: bool = False,
+        new: bool = False,
+        skip: str | Iterable[str] = (),
         precision: str = Request.precision,
         on_error: OnError | None = None,
     ) -> list[Record]:
@@ -146,6 +148,8 @@ class Tagger(keras.Model):
         all_scores: bool = False,
         exclude: Iterable[str] | PathLike | None = None,
         untagged: bool = False,
+        new: bool = False,
+        skip: str | Iterable[str] = (),
         precision: str = Request.precision,
         on_error: OnError | None = None,
     ) -> Iterator[Record]:

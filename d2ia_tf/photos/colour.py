@@ -4,9 +4,12 @@ import functools
 import io
 
 import numpy as np
-from PIL import Image, ImageCms
+from PIL import Image, ImageCms, ImageStat
+
+from d2ia_tf.photos import code_points
 
 _STRIP_ROWS = 256
+_LIGHT = 215  # of 255: a picture that is lighter on average would vanish on white
 
 
 def to_eight_bits(image: Image.Image) -> Image.Image:
@@ -22,13 +25,23 @@ def to_eight_bits(image: Image.Image) -> Image.Image:
     return image.convert("L" if image.mode == "1" else "RGB")
 
 
-def to_srgb(image: Image.Image, icc_profile: bytes | None) -> Image.Image:
-    """Applies the profile to an image from `to_eight_bits`, and lays what is transparent over white."""
+def to_srgb(
+    image: Image.Image, icc_profile: bytes | None, stated: code_points.CodePoints | None = None
+) -> Image.Image:
+    """Applies the profile, or else the `stated` colours, to an image from `to_eight_bits`.
+
+    What is transparent is laid over white, or over black where the rest is nearly white itself.
+    """
     alpha = image.getchannel("A") if image.mode in ("LA", "RGBA") else None
     opaque = image if alpha is None else image.convert(image.mode[:-1])
     transform = _transform(icc_profile, opaque.mode) if isinstance(icc_profile, bytes) else None
     shown = opaque.convert("RGB") if transform is None else transform.apply(opaque)
-    return shown if alpha is None else Image.composite(shown, Image.new("RGB", shown.size, "white"), alpha)
+    if transform is None and stated:
+        shown = code_points.to_srgb(shown, stated)
+    if alpha is None:
+        return shown
+    is_light = alpha.getbbox() and ImageStat.Stat(shown.convert("L"), alpha).mean[0] > _LIGHT
+    return Image.composite(shown, Image.new("RGB", shown.size, "black" if is_light else "white"), alpha)
 
 
 def to_levels(samples: np.ndarray, white: float) -> np.ndarray:

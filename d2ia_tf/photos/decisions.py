@@ -4,8 +4,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from d2ia_tf.files import PathLike
-from d2ia_tf.photos.layers import Layers
+from d2ia_tf.photos.shot import Shot
 from d2ia_tf.photos.sidecar_files import existing_sidecars
+from d2ia_tf.photos.twins import twins_of
 from d2ia_tf.semantics.names import tidy_tag
 
 
@@ -19,9 +20,16 @@ class Decisions:
 
 
 def read_decisions(photo: PathLike) -> Decisions:
-    photo = Path(photo)
-    if not existing_sidecars(photo):
+    if not _has_sidecar(Path(photo)):
         return Decisions()
-    layers = Layers(photo)
-    parts = (layers.accepted, layers.rejected, layers.suggested)
-    return Decisions(*(tuple(map(tidy_tag, part)) for part in parts))
+    shot = Shot(Path(photo))
+    return Decisions(*(tuple(map(tidy_tag, part)) for part in (shot.accepted, shot.rejected, shot.suggested)))
+
+
+def was_tagged(photo: Path) -> bool:
+    """Whether we have written a sidecar for it, and not withdrawn it."""
+    return _has_sidecar(photo) and any(layers.ours for layers in Shot(photo).files.values())
+
+
+def _has_sidecar(photo: Path) -> bool:
+    return any(map(existing_sidecars, twins_of(photo)))

@@ -11,7 +11,11 @@ from d2ia_tf.photos import colour
 from d2ia_tf.photos.headers import check_size
 
 _STRIP_ROWS = 256
-_CHANNELS: dict[int, int] = {tifffile.PHOTOMETRIC.MINISBLACK: 1, tifffile.PHOTOMETRIC.RGB: 3}
+_MODES: dict[int, str] = {
+    tifffile.PHOTOMETRIC.MINISBLACK: "L",
+    tifffile.PHOTOMETRIC.RGB: "RGB",
+    tifffile.PHOTOMETRIC.SEPARATED: "CMYK",
+}
 _ALPHAS = (tifffile.EXTRASAMPLE.ASSOCALPHA, tifffile.EXTRASAMPLE.UNASSALPHA)
 
 
@@ -21,18 +25,30 @@ def open_deep_tiff(file: IO[bytes], name: object) -> Image.Image:
     with tifffile.TiffFile(file) as tiff:
         page = tiff.pages.first
         check_size(name, page.imagewidth, page.imagelength)
-        if page.photometric not in _CHANNELS or page.samplesperpixel > 4 or page.imagedepth > 1:
+        if page.photometric not in _MODES or page.imagedepth > 1:
             raise InputError(f"{name}: is a kind of TIFF that cannot be read; save it as RGB or grey")
+        check_size(
+            name, page.imagewidth, page.imagelength * page.samplesperpixel // 4
+        )  # spare channels count
         samples = page.asarray()
         if page.axes.startswith("S"):
             samples = np.moveaxis(samples, 0, -1)
-        samples, colours = np.atleast_3d(samples), _CHANNELS[page.photometric]
+        samples, colours = np.atleast_3d(samples), len(mode := _MODES[page.photometric])
         has_alpha = bool(page.extrasamples) and page.extrasamples[0] in _ALPHAS
         levels = _to_levels(samples[..., : colours + has_alpha], colours, page.bitspersample)
-        image = Image.fromarray(levels[..., 0] if levels.shape[2] == 1 else levels)
+        if mode == "CMYK":
+            image = _inks(levels, has_alpha and page.extrasamples[0] == tifffile.EXTRASAMPLE.UNASSALPHA)
+        else:
+            image = Image.fromarray(levels[..., 0] if levels.shape[2] == 1 else levels)
         image.info["icc_profile"] = page.iccprofile
         image.getexif()[ExifTags.Base.Orientation] = int(page.tags.valueof("Orientation", 1))
         return image
+
+
+def _inks(levels: np.ndarray, needs_alpha: bool) -> Image.Image:
+    """Where there is no ink, the white paper shows, so inks that are multiplied by alpha lie over white."""
+    inks = (levels[..., :4] * levels[..., 4:].astype(np.uint16) // 255) if needs_alpha else levels[..., :4]
+    return Image.frombytes("CMYK", levels.shape[1::-1], inks.astype(np.uint8).tobytes())
 
 
 def _to_levels(samples: np.ndarray, colours: int, bits: int) -> np.ndarray:

@@ -1,5 +1,6 @@
 """Finding the photos in folders."""
 
+import fnmatch
 import logging
 import os
 import re
@@ -9,32 +10,26 @@ from pathlib import Path
 
 from d2ia_tf.errors import InputError
 from d2ia_tf.files import PathLike
+from d2ia_tf.photos.kinds import PACKAGE_SUFFIXES, UNREAD_SUFFIXES, is_photo_name, is_raw
+from d2ia_tf.photos.twins import twins_of
 
-
-def _suffixes(names: str) -> frozenset[str]:
-    return frozenset(f".{name}" for name in names.split())
-
-
-RAW_SUFFIXES = _suffixes(
-    "3fr arw cr2 cr3 crw dcr dng erf iiq kdc mef mos mrw nef nrw orf pef raf rw2 rwl sr2 srf srw"
-)
-PHOTO_SUFFIXES = RAW_SUFFIXES | _suffixes("jpg jpeg jpe jfif png webp tif tiff heic heif hif avif bmp gif")
-_UNREAD_SUFFIXES = _suffixes(
-    "jxl jxr wdp jp2 j2k jpf jpx jps mpo psd psb xcf kra ora afphoto exr hdr tga pcx pcd pbm pgm ppm pnm "
-    "pfm qoi bpg dds fits svg eps raw x3f fff gpr ori cap eip k25 dcs mdc bay ari insp "
-    "3gp avi m2ts m4v mkv mov mp4 mpeg mpg mts webm wmv"
-)
+Patterns = str | Iterable[str]
 # The bins, snapshots and thumbnails of Synology, QNAP, Samba, Windows and macOS.
 _SYSTEM_FOLDER = re.compile(
     r"[#@$]recycle(\.bin)?|recycler|#snapshot|@recently-snapshot|@eadir|@__thumb|__macosx"
-    r"|system volume information|network trash folder|lost\+found|.*\.lrdata",
+    r"|system volume information|network trash folder|lost\+found",
     re.IGNORECASE,
 )
 _log = logging.getLogger(__name__)
 
 
-def find_photos(paths: Iterable[PathLike], *, quiet: bool = False) -> Iterator[Path]:
+def find_photos(
+    paths: Iterable[PathLike], *, skip: Patterns = (), everything: bool = False, quiet: bool = False
+) -> Iterator[Path]:
     """Yields each named file, and the photos under each named folder in the order of their names.
+
+    `skip` has patterns of the folders to leave out, by name or by their path inside a named one. Unless
+    `everything` is asked for, so are folders with `.nomedia`, and a raw file that has its JPEG beside it.
 
     A missing path raises at the call, before any work is done on the others. Unless `quiet`, a walk that
     reaches its end tells in the log what it passed over.
@@ -43,39 +38,35 @@ def find_photos(paths: Iterable[PathLike], *, quiet: bool = False) -> Iterator[P
     for root in roots:
         if not root.exists():
             raise InputError(f"{root}: no such file or folder")
-    return _Walk().through(roots, quiet)
-
-
-def is_photo_name(name: str) -> bool:
-    return not name.startswith(".") and Path(name).suffix.lower() in PHOTO_SUFFIXES
-
-
-def is_raw(path: Path) -> bool:
-    return path.suffix.lower() in RAW_SUFFIXES
-
-
-def is_file(path: PathLike) -> bool:
-    """Unlike `Path.is_file`, false for a name that is too long."""
-    return os.path.isfile(path)  # noqa: PTH113
+    return _Walk(skip, everything).through(roots, quiet)
 
 
 class _Walk:
-    def __init__(self) -> None:
+    def __init__(self, skip: Patterns, everything: bool) -> None:
+        patterns = [skip] if isinstance(skip, str) else skip
+        self._skip = [Path(pattern).as_posix().casefold() for pattern in patterns]
+        self._everything = everything
+        self._not_ours: list[Path] = []
         self._unread: Counter[str] = Counter()
         self._bad_links: list[str] = []
 
     def through(self, roots: list[Path], quiet: bool) -> Iterator[Path]:
         for root in roots:
-            yield from self._below(root, ()) if root.is_dir() else [root]
+            yield from self._below(root, root, ()) if root.is_dir() else [root]
         if quiet:
             return
         for fault in self._bad_links:
             _log.warning("Skipped %s", fault)
+        if self._not_ours:
+            more = f" and {len(self._not_ours) - 1:,} more" if self._not_ours[1:] else ""
+            _log.info(
+                "Left out %s%s: another program's library, or marked .nomedia.", self._not_ours[0], more
+            )
         if self._unread:
             counts = ", ".join(f"{count:,} {suffix}" for suffix, count in self._unread.most_common())
             _log.warning("Passed over files in formats that d2ia does not read: %s", counts)
 
-    def _below(self, folder: Path, above: tuple[Path, ...]) -> Iterator[Path]:
+    def _below(self, root: Path, folder: Path, above: tuple[Path, ...]) -> Iterator[Path]:
         real = folder.resolve()
         if real in above:
             self._bad_links.append(f"{folder}: is a link to a folder that holds it")
@@ -95,11 +86,25 @@ class _Walk:
                 self._bad_links.append(f"{path}: is a link that cannot be followed ({error.strerror})")
                 continue
             if is_folder:
-                if not _SYSTEM_FOLDER.fullmatch(entry.name):
-                    yield from self._below(path, (*above, real))
+                if not self._is_left_out(root, path):
+                    yield from self._below(root, path, (*above, real))
             elif is_photo_name(entry.name):
-                yield path
-            elif path.suffix.lower() in _UNREAD_SUFFIXES:
+                if self._everything or not is_raw(path) or len(twins_of(path)) == 1:
+                    yield path
+            elif path.suffix.lower() in UNREAD_SUFFIXES:
                 self._unread[path.suffix.lower()] += 1
             elif entry.is_symlink() and not path.exists():  # Perhaps a folder on a drive that is not there.
                 self._bad_links.append(f"{path}: is a link to nothing")
+
+    def _is_left_out(self, root: Path, folder: Path) -> bool:
+        names = [
+            name.casefold() for name in (folder.name, folder.relative_to(root).as_posix(), folder.as_posix())
+        ]
+        # A name such as "2019 [old]" is taken as it stands, too.
+        is_named = (name == one or fnmatch.fnmatchcase(name, one) for name in names for one in self._skip)
+        if _SYSTEM_FOLDER.fullmatch(folder.name) or any(is_named):
+            return True
+        is_hidden = not self._everything and os.path.lexists(folder / ".nomedia")
+        is_theirs = folder.suffix.lower() in PACKAGE_SUFFIXES or is_hidden
+        self._not_ours += [folder] * is_theirs
+        return is_theirs

@@ -18,7 +18,7 @@ from d2ia_tf.photos.oversize import PNG_SIGNATURE, plain_png
 
 _START_BYTES = 24  # as far as the size of a PNG
 _PLUGINS = ("Jpeg", "Png", "WebP", "Tiff", "Avif", "Bmp", "Gif")
-FORMATS = (*map(str.upper, _PLUGINS), "HEIF")
+FORMATS = (*map(str.upper, _PLUGINS), "HEIF", "JPEG XL")
 
 
 def open_header(path: Path) -> Image.Image | None:

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from d2ia_tf.files import PathLike
-from d2ia_tf.photos.layers import Layers
 from d2ia_tf.photos.people import people_in
+from d2ia_tf.photos.shot import Shot
 from d2ia_tf.semantics.names import TagSet, common_spellings, lineage, path_edges, tag_key, tidy_tag
 
 
@@ -29,11 +29,12 @@ class Keywords:
 
 def read_keywords(photo: PathLike) -> Keywords:
     """With the suggestions that were accepted, and without what programs wrote."""
-    layers = Layers(Path(photo))
-    if layers.fault and not layers.sidecars:
-        raise layers.fault
-    own = list(layers.own)
+    shot = Shot(Path(photo))
+    if (fault := shot.files[Path(photo)].fault) and not shot.files[Path(photo)].sidecars:
+        raise fault
+    own = list(shot.own)
     spellings = common_spellings(own)
-    packets = [*layers.embedded.packets, *(sidecar.packet for sidecar in layers.sidecars)]
+    packets = [packet for layers in shot.files.values() for packet in layers.embedded.packets]
+    packets += [sidecar.packet for layers in shot.files.values() for sidecar in layers.sidecars]
     people = TagSet(tidy_tag(name) for packet in packets for name in people_in(packet))
     return Keywords(tuple(spellings[tag_key(tag)] for tag in own), tuple(people))

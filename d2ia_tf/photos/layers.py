@@ -11,18 +11,18 @@ from pathlib import Path
 from d2ia_tf.errors import InputError, reading
 from d2ia_tf.photos.keyword_lists import (
     DIGIKAM,
-    FLAT,
-    TREES,
     KeywordLists,
+    in_branch,
     is_own,
     outside_branch,
     suggestions_among,
 )
+from d2ia_tf.photos.merging import Changes
 from d2ia_tf.photos.metadata import Embedded, read_embedded, read_properties
 from d2ia_tf.photos.sidecar_files import belongs_to, existing_sidecars
 from d2ia_tf.photos.sidecar_record import SidecarRecord
 from d2ia_tf.photos.xmp import Packet
-from d2ia_tf.semantics.names import TagSet, is_path, leaf_of, lineage, may_be_same
+from d2ia_tf.semantics.names import TagSet, leaf_of, lineage, may_be_same
 
 
 @dataclass(frozen=True)
@@ -44,18 +44,15 @@ class Sidecar:
         self.properties = read_properties(self.packet, path)
         self.lists = KeywordLists(self.properties)
         self.is_shared = not belongs_to(path, photo)
-        self.record = SidecarRecord.read(self.properties)
+        self.record = SidecarRecord.read(self.properties, path)
 
     @cached_property
-    def deleted(self) -> TagSet:
-        """A manager takes a keyword out of the lists that it knows, and leaves it in the others."""
-        trees = [tree for tree in TREES if tree.name in self.record.lists]
-        # Adobe's programs may keep a keyword without parents in the flat list alone.
-        return TagSet(
-            tag
-            for tag in self.record.written
-            if not all(self.lists.holds(one, tag) for one in ([FLAT, *trees] if is_path(tag) else [FLAT]))
-        )
+    def changes(self) -> Changes:
+        return Changes(self.lists, self.record)
+
+    @cached_property
+    def unsure(self) -> TagSet:
+        return self.record.unsure if self.record.lists else self.lists.unsure()
 
     @cached_property
     def deleted_below(self) -> TagSet:
@@ -76,7 +73,10 @@ class Sidecar:
     def tags(self) -> TagSet:
         """Every keyword that counts at this layer, with those of programs and our own branch."""
         record, below = self.record, self.below
-        held = self.lists.tags(record.written) - self.deleted
+        if record.lists:
+            held = (record.written - self.changes.deleted) | self.changes.added
+        else:
+            held = self.lists.tags() - _likely_guesses(self.unsure)
         if self.is_shared:
             return below.tags | outside_branch(held)
         if record.lists:
@@ -100,7 +100,7 @@ class Sidecar:
         kept = [upper for tag in new for upper in lineage(tag)]
         gone = suggestions_among(record.written - self.tags)
         gone -= (tag for tag in gone if any(may_be_same(tag, upper) for upper in kept))
-        withdrawn = record.accepted | (record.offered & self.deleted)
+        withdrawn = record.accepted | (record.offered & self.changes.deleted)
         gone |= (tag for tag in withdrawn if leaf_of(tag) not in TagSet(map(leaf_of, kept)))
         return (record.rejected | gone) - self.tags
 
@@ -118,20 +118,27 @@ class Layers:
         except InputError as error:
             self.embedded, self.fault = Embedded(), error
         lists = KeywordLists(self.embedded.properties, self.embedded.keywords)
-        self.tags, self._embedded_lists = lists.tags(), lists
+        # An export carries the sidecar's record along, and may have nothing else left of our branch.
+        self.exported = in_branch(
+            suggestions_among(SidecarRecord.read(self.embedded.properties, photo).written)
+        )
+        self._embedded_lists, self.unsure = lists, lists.unsure(self.exported)
+        self.tags = lists.tags(self.exported) - _likely_guesses(self.unsure)
         below = Below(self.tags, TagSet(["photo"] * bool(lists.fields)))
         self.sidecars: list[Sidecar] = []
         paths = {*existing_sidecars(photo), *filter(None, [also])}
         for path in sorted(paths, key=lambda path: len(path.name)):
             self.sidecars.append(sidecar := Sidecar(path, photo, below))
             self.tags, below = sidecar.tags, sidecar.as_below()
+            self.unsure |= sidecar.unsure
 
     @property
     def own(self) -> TagSet:
         """The keywords that a person gave. `auto` is digiKam's branch only where digiKam has written."""
         every = [self._embedded_lists, *(sidecar.lists for sidecar in self.sidecars)]
         by_digikam = any(DIGIKAM in lists.fields for lists in every)
-        return TagSet(tag for tag in self.tags if is_own(tag) or (tag.startswith("auto|") and not by_digikam))
+        own = TagSet(tag for tag in self.tags if is_own(tag) or (tag.startswith("auto|") and not by_digikam))
+        return own - (self.unsure - self.accepted)
 
     @property
     def ours(self) -> list[Sidecar]:
@@ -149,3 +156,8 @@ class Layers:
     def suggested(self) -> TagSet:
         shown = TagSet(tag for sidecar in self.ours for tag in suggestions_among(sidecar.tags))
         return shown - self.rejected - self.tags
+
+
+def _likely_guesses(unsure: TagSet) -> list[str]:
+    """These stay in the flat list alone. The rest are copied like keywords, so that no manager loses them."""
+    return [name for name in unsure if name.islower()]

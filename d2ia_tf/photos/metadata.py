@@ -14,8 +14,8 @@ import lazy_loader
 
 from d2ia_tf.errors import InputError, reading
 from d2ia_tf.photos import oversize
-from d2ia_tf.photos.finding import is_raw
 from d2ia_tf.photos.headers import open_header
+from d2ia_tf.photos.kinds import is_raw
 from d2ia_tf.photos.xmp import Field, Packet
 
 if TYPE_CHECKING:
@@ -29,6 +29,8 @@ OUR_PREFIX, OUR_NAMESPACE = "d2ia", "urn:d2ia-tf:sidecar:1/"
 EXTENSION = Field("xmpNote", "http://ns.adobe.com/xmp/note/", "HasExtendedXMP")
 _PROPERTY = re.compile(r"(Xmp\.[^/\[]+)(\[\d+\])?")
 _CONTROLS = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+_STRAY_BYTES = re.compile("[\udc80-\udcff]+")
+_STRAY_REFERENCE = re.compile("&#(?:0*(?:[0-8]|1[124-9]|2[0-9]|3[01])|x0*(?:[0-8bcef]|1[0-9a-f]));", re.I)
 # A sidecar hides these, and IPTC's texts. Dates, places and exposure are still read from the photo.
 _HIDDEN_EXIF = (
     "Image.ImageDescription",
@@ -91,6 +93,21 @@ def read_properties(packet: Packet, source: object) -> Properties:
     return properties
 
 
+def read_values(packet: Packet, source: object) -> dict[str, str]:
+    """Every value at any depth, by Exiv2's key, to compare two packets whatever their layout."""
+    with reading(source, "XMP"), _exiv2():
+        holder = exiv2.ImageFactory.create(exiv2.ImageType.xmp)
+        holder.setXmpPacket(packet.to_bytes().decode())
+        return {datum.key(): datum.toString() for datum in holder.xmpData()}
+
+
+def capture_time(photo: Path) -> str:
+    """As EXIF writes it; empty where the photo does not say."""
+    with reading(photo, "a photo with metadata"), _exiv2():
+        exif, key = (image := _open(photo)) and image.exifData(), "Exif.Photo.DateTimeOriginal"
+        return exif[key].toString().strip() if exif and key in exif else ""
+
+
 def read_embedded(photo: Path) -> Embedded:
     with reading(photo, "a photo with metadata"), _exiv2():
         image = _open(photo)
@@ -104,6 +121,7 @@ def read_embedded(photo: Path) -> Embedded:
         exif = image.exifData()
         if "Exif.Image.XPKeywords" in exif:
             keywords += _unicode(_raw(exif["Exif.Image.XPKeywords"].print())).split(";")
+        keywords = [text for text in keywords if not _is_joined(text, properties.get("Xmp.dc.subject", []))]
         keys = (f"Exif.{name}" for name in _HIDDEN_EXIF)
         texts = {key: text for key in keys if key in exif and (text := _exif_text(exif[key]))}
         return Embedded(packets, properties, keywords, texts, iptc)
@@ -126,7 +144,8 @@ def _open(photo: Path) -> "exiv2.Image | None":
     """From memory, since Exiv2 takes some names for addresses, and cannot open others on Windows."""
     with photo.open("rb") as file:
         content = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
-    if is_raw(photo) and exiv2.ImageFactory.getType(content) == exiv2.ImageType.none:
+    is_bare = is_raw(photo) or content[:2] == b"\xff\x0a"  # a JPEG XL without a container
+    if is_bare and exiv2.ImageFactory.getType(content) == exiv2.ImageType.none:
         return None  # Editors keep the keywords of such a file in its sidecar.
     image = exiv2.ImageFactory.open(content)
     try:
@@ -150,15 +169,32 @@ def _read_xmp(photo: Path, content: bytes, is_jpeg: bool) -> tuple[list[Packet],
     properties: Properties = {}
     try:
         if content:
-            properties = read_properties(packet := Packet(content, photo), photo)
+            properties = read_properties(packet := Packet(_mended(content), photo), photo)
             packets.append(packet)
         if is_jpeg and (digest := properties.get(EXTENSION.key)):
-            packet = Packet(oversize.extended_xmp(photo, digest[0]), photo)
+            packet = Packet(_mended(oversize.extended_xmp(photo, digest[0])), photo)
             properties = read_properties(packet, photo) | properties
             packets.append(packet)
     except InputError as error:
         _log.warning("Ignored the damaged XMP inside %s", error)
     return packets, properties
+
+
+def _mended(content: bytes) -> bytes:
+    """Without the stray bytes that programs leave in a caption, each of which would cost the whole packet."""
+    if content.startswith((b"\xff\xfe", b"\xfe\xff")):
+        return content
+    text = content.rstrip(b"\0").decode(errors="surrogateescape")
+    text = _STRAY_BYTES.sub(lambda found: _raw(found[0]).decode("cp1252", errors="replace"), text)
+    return _STRAY_REFERENCE.sub(" ", _CONTROLS.sub(" ", text)).encode()
+
+
+def _is_joined(text: str, xmp_keywords: list[str]) -> bool:
+    """Whether it only repeats several of XMP's keywords as one text, which IPTC may have cut short."""
+    known = {part.strip() for keyword in xmp_keywords for part in re.split("[,;]", keyword)} | {""}
+    *firsts, last = (part.strip() for part in re.split("[,;]", text))
+    is_cut = len(text.encode()) >= _IPTC_KEYWORD_BYTES - 3 and any(name.startswith(last) for name in known)
+    return bool(firsts) and known.issuperset(firsts) and (last in known or is_cut)
 
 
 def _read_iptc(data: "exiv2.IptcData", xmp_keywords: list[str]) -> tuple[list[str], list[tuple[str, str]]]:

@@ -26,13 +26,15 @@ def plain_png(content: bytes, source: object) -> bytes:
         chunk = content[start : start + 12 + size]
         start += len(chunk)
         if kind not in (b"zTXt", b"iTXt", b"iCCP"):
-            chunks.append(chunk)
+            # A viewer ignores the checksum of a chunk that holds no pixels, whose name is in lower case.
+            is_mended = kind[:1].islower() and len(chunk) == 12 + size
+            chunks.append(_with_checksum(chunk[4:-4]) if is_mended else chunk)
             continue
         name, _, rest = chunk[8:-4].partition(b"\0")
         if kind == b"iCCP":
             # A profile has no plain form, so one that Pillow would refuse is ignored like a damaged one.
             if len(_inflate(rest[1:], _MAX_PROFILE_BYTES)) <= _MAX_PROFILE_BYTES:
-                chunks.append(chunk)
+                chunks.append(_with_checksum(chunk[4:-4]))
             continue
         if kind == b"zTXt":
             body = b"tEXt" + name + b"\0" + _inflate(rest[1:], room)
@@ -42,7 +44,7 @@ def plain_png(content: bytes, source: object) -> bytes:
             body = b"iTXt" + b"\0".join([name, b"\0", *labels, text])
         if (room := room - len(body)) <= 0:
             raise InputError(f"{source}: has more than {MAX_PNG_TEXT_BYTES:,} bytes of metadata, the limit")
-        chunks += [struct.pack(">I", len(body) - 4), body, struct.pack(">I", zlib.crc32(body))]
+        chunks.append(_with_checksum(body))
     return b"".join([*chunks, content[start:]])
 
 
@@ -53,6 +55,10 @@ def extended_xmp(jpeg: Path, digest: str) -> bytes:
         parts = [segment[len(label) :] for _, segment in image.applist if segment.startswith(label)]
     # Each starts with the whole length and its own offset, big-endian, so they sort into place.
     return b"".join(part[8:] for part in sorted(parts))
+
+
+def _with_checksum(body: bytes) -> bytes:
+    return struct.pack(">I", len(body) - 4) + body + struct.pack(">I", zlib.crc32(body))
 
 
 def _inflate(deflated: bytes, limit: int) -> bytes:

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from d2ia_tf.photos.finding import PHOTO_SUFFIXES, is_file, is_raw
+from d2ia_tf.photos.kinds import PHOTO_SUFFIXES, is_file, is_raw
 
 _ALL_CASES = {case for suffix in PHOTO_SUFFIXES for case in (suffix, suffix.upper(), suffix.title())}
 

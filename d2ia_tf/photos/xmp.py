@@ -4,6 +4,7 @@ Exiv2 reads our packets, but does not write them: it changes namespaces, links a
 other programs.
 """
 
+import codecs
 import copy
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -48,13 +49,16 @@ class Packet:
         with reading(source, "XMP"):
             parser = etree.XMLParser(resolve_entities=False, huge_tree=True)
             self._root = etree.fromstring(content or _EMPTY_PACKET, parser)
+        # Readers know a file by how it starts, so one with an unusual outer element needs its declaration.
+        self._is_declared = content.removeprefix(codecs.BOM_UTF8).startswith(b"<?xml ")
         rdf = next(self._root.iter(f"{_RDF}RDF"), None)
         if rdf is None or self._root.getroottree().docinfo.doctype:
             raise InputError(f"{source}: is XML, but not XMP")
         self._rdf = rdf
 
     def to_bytes(self) -> bytes:
-        return etree.tostring(self._root.getroottree(), encoding="utf-8") + b"\n"
+        tree = self._root.getroottree()
+        return etree.tostring(tree, encoding="utf-8", xml_declaration=self._is_declared) + b"\n"
 
     def structs(self, namespace: str) -> Iterator[dict[str, list[str]]]:
         """For each description or struct, at any depth, the texts of its fields in `namespace`."""
@@ -88,6 +92,16 @@ class Packet:
                 del description.attrib[tag]
             else:
                 description.remove(element)
+            if not len(description) and set(description.attrib) <= {f"{_RDF}about"} and len(self._rdf) > 1:
+                self._rdf.remove(description)
+
+    def set_text(self, field: Field, text: str) -> None:
+        """Of a property that is there."""
+        for description, tag, element in self._find(field):
+            if element is None:
+                description.set(tag, text)
+            else:
+                element.text = text
 
     def set_items(self, field: Field, items: Sequence[str]) -> None:
         element = next((element for _, _, element in self._find(field) if element is not None), None)

@@ -15,9 +15,10 @@ from typing import Any
 
 from d2ia_tf.errors import InputError
 from d2ia_tf.learning.examples import Example, read_example
-from d2ia_tf.photos.finding import find_photos
+from d2ia_tf.photos.finding import Patterns, find_photos
 from d2ia_tf.photos.sidecar_files import existing_sidecars
 from d2ia_tf.photos.sidecars import SidecarWriter
+from d2ia_tf.photos.twins import twins_of
 from d2ia_tf.review.photo import Photo
 from d2ia_tf.semantics.names import TagSet, lineage, tidy_tag
 
@@ -29,12 +30,12 @@ _log = logging.getLogger(__name__)
 class Library:
     """Any thread may call any method."""
 
-    def __init__(self, folder: Path, writer: SidecarWriter) -> None:
+    def __init__(self, folder: Path, writer: SidecarWriter, skip: Patterns = ()) -> None:
         if not folder.is_dir():
             raise InputError(f"{folder}: no such folder")
         self.folder, self._writer = folder.resolve(), writer
         self.title = _readable(self.folder.name or str(self.folder))
-        self.photos = [Photo(_id(path), place, Example(path)) for place, path in enumerate(self._find())]
+        self.photos = [Photo(_id(path), place, Example(path)) for place, path in enumerate(self._find(skip))]
         if not self.photos:
             raise InputError(f"{folder}: holds no photos")
         self.model_tags = TagSet()
@@ -170,9 +171,9 @@ class Library:
                     photo.scores, photo.picture_fault = result, ""
                 self._reopen(photo)
 
-    def _find(self) -> Iterator[Path]:
+    def _find(self, skip: Patterns) -> Iterator[Path]:
         outside = 0
-        for path in find_photos([self.folder]):
+        for path in find_photos([self.folder], skip=skip):
             if self._holds(path):
                 yield path
             else:
@@ -184,7 +185,11 @@ class Library:
         return os.path.realpath(path).startswith(os.path.join(self.folder, ""))  # noqa: PTH118 (far quicker)
 
     def _read(self, photo: Photo, unless: int | None) -> None:
-        if (stamp := _stamp([photo.path, *existing_sidecars(photo.path)])) == unless:
+        if (
+            stamp := _stamp(
+                [each for file in twins_of(photo.path) for each in (file, *existing_sidecars(file))]
+            )
+        ) == unless:
             return
         try:
             example, fault = read_example(photo.path), ""

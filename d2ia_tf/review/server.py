@@ -11,6 +11,7 @@ import waitress
 from d2ia_tf.backbones.pretrained import find_pretrained
 from d2ia_tf.errors import InputError
 from d2ia_tf.files import PathLike
+from d2ia_tf.photos.finding import Patterns
 from d2ia_tf.photos.sidecars import SidecarWriter
 from d2ia_tf.review.address import LOOPBACK, listen
 from d2ia_tf.review.app import create_app
@@ -33,6 +34,7 @@ def serve_review(
     *,
     xmp_name: Literal["digikam", "lightroom"] = "digikam",
     backbone: PathLike | None = None,
+    skip: Patterns = (),
     on_ready: Callable[[str], None] | None = None,
 ) -> None:
     """Serves the page until interrupted. `on_ready` is given its address; by default that is printed.
@@ -51,7 +53,7 @@ def serve_review(
             model.save(path := Path(scratch, "given.keras"))
         if path is not None and not model_file(path).is_file():
             raise InputError(f"{path}: no such file")
-        library = Library(Path(folder), SidecarWriter(xmp_name))
+        library = Library(Path(folder), SidecarWriter(xmp_name), skip)
         serve(library, lambda: ModelSuggester(library.folder, path, backbone), port, on_ready or _announce)
 
 

@@ -57,6 +57,8 @@ class Request:
     all_scores: bool = False  # every tag's score, not only those of the subsets
     exclude: Iterable[str] | PathLike | None = None  # tags or branches; or a file of them, or "a,b,c"
     untagged: bool = False  # only the photos that have no keywords
+    new: bool = False  # only the photos that have no sidecar of ours
+    skip: str | Iterable[str] = ()  # patterns of the folders to leave out
     precision: str = "auto"  # of the image tower
 
     def __post_init__(self) -> None:

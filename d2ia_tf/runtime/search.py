@@ -14,7 +14,7 @@ from d2ia_tf.backbones.pretrained import SIGLIP2
 from d2ia_tf.backbones.whole_embeddings import whole_embeddings
 from d2ia_tf.errors import InputError
 from d2ia_tf.files import PathLike
-from d2ia_tf.photos.finding import find_photos
+from d2ia_tf.photos.finding import Patterns, find_photos
 from d2ia_tf.runtime.streaming import OnError, raise_error
 
 DEFAULT_TOP = 20
@@ -32,6 +32,7 @@ def find(
     like: PathLike | bytes | None = None,
     top: int = DEFAULT_TOP,
     backbone: PathLike = SIGLIP2,
+    skip: Patterns = (),
     on_error: OnError | None = None,
 ) -> list[Match]:
     """The `top` photos of `folder` that best match `phrase`, or that look most `like` a photo; best first.
@@ -44,11 +45,11 @@ def find(
     if top < 1:
         raise InputError(f"top must be 1 or more; got {top}")
     folders = [folder] if isinstance(folder, str | os.PathLike) else list(folder)
-    if next(find_photos(folders), None) is None:
+    if next(find_photos(folders, skip=skip), None) is None:
         raise InputError(f"{', '.join(map(str, folders))}: holds no photos")
     search = Search(FeatureSource.of_regions(backbone))
     query = search.of_phrase(phrase or "") if like is None else search.of_photo(like)
-    scored = search.scores(find_photos(folders), query, on_error)
+    scored = search.scores(find_photos(folders, skip=skip), query, on_error)
     # The photo that was asked with is no find, so one more is kept in its place.
     best = heapq.nsmallest(top + 1, scored, key=lambda found: (-found[1], str(found[0])))
     others = [

@@ -14,6 +14,7 @@ from d2ia_tf.backbones.tower import Engine
 from d2ia_tf.data.readers.features import check_features
 from d2ia_tf.errors import InputError
 from d2ia_tf.files import PathLike
+from d2ia_tf.photos.decisions import was_tagged
 from d2ia_tf.photos.finding import find_photos
 from d2ia_tf.photos.keywords import read_keywords
 from d2ia_tf.runtime.bans import Bans
@@ -76,8 +77,8 @@ def _lazy_rows(
 def _feature_rows(
     spec: TaggerSpec, features: np.ndarray, bans: Bans, request: Request, first: int = 0
 ) -> Iterator[_Row]:
-    if request.untagged:
-        raise InputError("only photos can be untagged, not rows of features")
+    if request.untagged or request.new:
+        raise InputError("only photos can be untagged or new, not rows of features")
     check_features(features, f"features, from row {first} on" if first else "features")
     spec.check_width(features.shape[1], "the features have")
     return (_Row(number, row, bans.excluded) for number, row in enumerate(features, first))
@@ -101,10 +102,10 @@ def _photo_rows(
             if not isinstance(photo, _PHOTO_TYPES):
                 raise InputError(f"image {position}: is a {type(photo).__name__}, not a path or image bytes")
             if not isinstance(photo, bytes):
-                found = find_photos([photo]) if Path(photo).is_dir() else [Path(photo)]
-                yield from _without_keywords(found, on_error) if request.untagged else found
-            elif request.untagged:
-                raise InputError("only photo files can be untagged, not image bytes")
+                found = find_photos([photo], skip=request.skip) if Path(photo).is_dir() else [Path(photo)]
+                yield from _wanted(found, request, on_error)
+            elif request.untagged or request.new:
+                raise InputError("only photo files can be untagged or new, not image bytes")
             else:
                 positions.append(position)
                 yield photo
@@ -118,10 +119,12 @@ def _photo_rows(
             yield _Row(image, row, bans.excluded if isinstance(photo, bytes) else bans.of_photo(photo))
 
 
-def _without_keywords(photos: Iterable[Path], on_error: OnError) -> Iterator[Path]:
+def _wanted(photos: Iterable[Path], request: Request, on_error: OnError) -> Iterator[Path]:
     for photo in photos:
         try:
-            if not read_keywords(photo).tags:
+            if not (request.new and was_tagged(photo)) and not (
+                request.untagged and read_keywords(photo).tags
+            ):
                 yield photo
         except InputError as error:
             on_error(error)

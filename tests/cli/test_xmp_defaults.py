@@ -1,8 +1,10 @@
 """What `d2ia tag --xmp` writes when it is given no other option."""
 
 import json
+import os
 import stat
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -59,3 +61,27 @@ def test_a_sidecar_is_no_more_readable_than_its_photo(tag, photos, mode, existin
     tag(photos[0], "--xmp", "--html=gallery.html")
     for made in (sidecar, Path("gallery.html")):
         assert not stat.S_IMODE(made.stat().st_mode) & ~mode & 0o044
+
+
+def test_suggestions_reach_the_flat_list_only_when_asked(tag, photos):
+    for flags, is_flat in (([], False), (["--xmp-flat"], True), ([], False)):
+        tag(photos[0], "--xmp", "--min-score=0", *flags)
+        flat = Path(f"{photos[0]}.xmp").read_text().partition("<dc:subject")[2].partition("</dc:subject")[0]
+        assert ("<rdf:li>" in flat) == is_flat
+
+
+def test_a_later_run_can_take_only_the_new_photos(tag, photos):
+    tag(*photos[:4], "--xmp", "--min-score=1")
+    (photos[0].parent / "Exports").mkdir()
+    photos[5].rename(photos[0].parent / "Exports/5.png")
+    assert [record["image"] for record in tag("photos", "--new", "--skip=exports")] == ["photos/4.png"]
+
+
+def test_a_reader_that_stops_early_does_not_stop_the_writing(tag, photos):
+    reader, pipe = os.pipe()
+    os.close(reader)
+    command = [sys.executable, "-m", "d2ia_tf", "tag", "photos", "--model=model.keras", "--xmp"]
+    tag("photos")  # which converts the model
+    assert subprocess.run(command, stdout=pipe, check=False).returncode == 0
+    os.close(pipe)
+    assert len(list(Path("photos").glob("*.xmp"))) == len(photos)

@@ -45,19 +45,19 @@ def test_a_rejected_tag_never_returns_under_any_taggers_name_even_after_a_move(p
 )
 def test_a_suggestion_deleted_from_any_list_is_rejected(judge, photo, sidecar, deletion):
     judge.set(sidecar, "-TagsList=Mine")
-    judge.set(writer.write(photo, ["tiger", "sky"]), *deletion)
+    judge.set(SidecarWriter(flat=True).write(photo, ["tiger", "sky"]), *deletion)
     for _ in range(2):
         assert read_decisions(photo) == Decisions(rejected=("tiger",), suggested=("sky",))
         assert read_keywords(photo).tags == ("Mine",)
         assert "tiger" not in str(judge.read(writer.write(photo, ["tiger", "sky"])))
 
 
-def test_a_keyword_deleted_from_some_lists_is_neither_restored_nor_erased(judge, photo, sidecar):
+def test_a_keyword_that_a_manager_may_never_have_seen_is_neither_restored_nor_erased(judge, photo, sidecar):
     judge.set(sidecar, "-TagsList=Animals/Horse", "-TagsList=Meadow")
     judge.set(writer.write(photo, []), "-Subject-=Horse", "-HierarchicalSubject-=Animals|Horse")
     for _ in range(2):
         written = judge.read(writer.write(photo, []))
-        assert read_keywords(photo).tags == ("Meadow",)
+        assert set(read_keywords(photo).assigned) == {"Animals|Horse", "Meadow"}
         assert (written["HierarchicalSubject"], written["TagsList"]) == (
             ["Meadow"],
             ["Animals/Horse", "Meadow"],
@@ -78,8 +78,9 @@ def test_a_suggestion_moved_into_their_tree_is_theirs(judge, photo):
 
 
 def test_an_accepted_tag_deleted_later_is_rejected(judge, photo):
-    judge.set(writer.decide(photo, accept=["A|Tiger"]), "-Subject=", "-HierarchicalSubject=")
-    assert read_decisions(photo) == Decisions(rejected=("A|Tiger",))
+    writer.decide(photo, accept=["sky"])
+    judge.set(writer.decide(photo, accept=["A|Tiger"]), "-Subject-=Tiger", "-HierarchicalSubject-=A|Tiger")
+    assert read_decisions(photo) == Decisions(accepted=("sky",), rejected=("A|Tiger",))
 
 
 def test_undoing_brings_a_suggestion_back_after_a_new_run(photo):

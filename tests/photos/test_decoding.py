@@ -5,13 +5,16 @@ import sys
 import zlib
 from pathlib import Path
 
+import imagecodecs
 import numpy as np
 import pytest
+import rawpy
 import tifffile
 from PIL import Image, ImageCms, PngImagePlugin, TiffImagePlugin, TiffTags
 
 from d2ia_tf.errors import InputError
 from d2ia_tf.photos.decoding import open_photo
+from d2ia_tf.photos.keywords import read_keywords
 from tests.plain_xmp import packet
 
 PHOTO = Path(__file__).parents[2] / "docs/images/pavilion.jpg"
@@ -264,3 +267,123 @@ assert [open_photo(path, 64).size for path in sys.argv[1:]] == [(96, 64)] * 2
 assert (Image.MAX_IMAGE_PIXELS, warnings.filters, "HEIF" in Image.OPEN) == (100, filters, False)
 """
     subprocess.run([sys.executable, "-Werror", "-c", program, *tmp_path.iterdir()], check=True)
+
+
+@pytest.mark.parametrize("options", [{}, {"progressive": True}, {"restart_marker_blocks": 4}])
+def test_a_jpeg_that_lacks_only_its_end_marker_is_read(upright, options):
+    upright.save(saved := io.BytesIO(), "JPEG", **options)
+    assert open_photo(saved.getvalue()[:-2], 64) == open_photo(saved.getvalue(), 64)
+    with pytest.raises(InputError, match="truncated"):
+        open_photo(saved.getvalue()[:-40], 64)
+
+
+def test_a_file_is_read_by_its_content(tmp_path, upright):
+    upright.save(tmp_path / "a.dng", "JPEG", quality=95)
+    assert difference(open_photo(tmp_path / "a.dng", 64), upright) < 6
+
+
+def test_a_wrong_checksum_outside_a_pngs_pixels_is_ignored(upright):
+    texts = PngImagePlugin.PngInfo()
+    texts.add_text("Comment", "right")
+    upright.save(saved := io.BytesIO(), "PNG", pnginfo=texts)
+    assert difference(open_photo(saved.getvalue().replace(b"right", b"wrong"), 64), upright) == 0
+
+
+@pytest.mark.parametrize(
+    ("mode", "extras"),
+    [
+        ("RGB", ["unassalpha", "unspecified", "unspecified"]),
+        ("CMYK", ["assocalpha"]),
+        ("CMYK", ["unassalpha", 0]),
+    ],
+)
+def test_a_tiffs_spare_channels_are_left_out(tmp_path, upright, mode, extras):
+    more = np.zeros((64, 96, len(extras)), np.uint8)
+    more[..., 0] = 255
+    samples = np.dstack([upright.convert(mode), more])
+    kind = "rgb" if mode == "RGB" else "separated"
+    tifffile.imwrite(tmp_path / "a.tif", samples, photometric=kind, extrasamples=extras)
+    assert difference(open_photo(tmp_path / "a.tif", 64), upright) < 1
+
+
+def test_a_jpeg_of_12_bits_is_read_upright(upright):
+    exif = Image.Exif()
+    exif[274] = 6
+    stored = imagecodecs.jpeg8_encode(
+        STORED[6](np.asarray(upright)).astype(np.uint16, order="C") * 16, 95, bitspersample=12
+    )
+    segment = b"\xff\xe1" + (len(exif.tobytes()) + 2).to_bytes(2) + exif.tobytes()
+    assert difference(open_photo(stored[:2] + segment + stored[2:], 64), upright) < 6
+
+
+@pytest.mark.parametrize("size", [(96, 64), (80, 80), (601, 77)])
+@pytest.mark.parametrize(("factor", "container"), [(np.uint8(1), False), (np.uint16(257), True)])
+def test_jpeg_xl_is_read_and_its_size_is_checked_first(
+    tmp_path, upright, size, factor, container, monkeypatch
+):
+    picture, path = upright.resize(size), tmp_path / "a.jxl"
+    path.write_bytes(
+        imagecodecs.jpegxl_encode(np.asarray(picture) * factor, effort=1, usecontainer=container)
+    )
+    monkeypatch.setattr("d2ia_tf.photos.headers.MAX_PIXELS", size[0] * size[1])
+    assert difference(open_photo(path, 64), picture) < 6 and not read_keywords(path).tags
+    monkeypatch.setattr("d2ia_tf.photos.headers.MAX_PIXELS", size[0] * size[1] - 1)
+    with pytest.raises(InputError, match="more than"):
+        open_photo(path, 64)
+
+
+@pytest.mark.parametrize(
+    ("suffix", "transfer"), [("heic", 16), ("heic", 18), ("heic", 13), ("avif", 16), ("png", 16)]
+)
+def test_colours_that_are_stated_by_code_points_are_mapped_to_srgb(upright, suffix, transfer):
+    signal = np.asarray(upright) / 255
+    light = np.where(signal <= 0.04045, signal / 12.92, ((signal + 0.055) / 1.055) ** 2.4)
+    light = light @ np.array([[0.6274, 0.3293, 0.0433], [0.0691, 0.9195, 0.0114], [0.0164, 0.088, 0.8956]]).T
+    if transfer == 16:
+        power = (light * 0.0203) ** 0.1593
+        signal = ((0.8359 + 18.8516 * power) / (1 + 18.6875 * power)) ** 78.84
+    elif transfer == 18:
+        scene = 0.203 * light / (0.203 * light @ [0.2627, 0.678, 0.0593] + 1e-9)[..., None] ** (1 / 6)
+        signal = np.where(
+            scene <= 1 / 12, np.sqrt(3 * scene), 0.1788 * np.log(abs(12 * scene - 0.2847)) + 0.5599
+        )
+    else:
+        signal = light ** (1 / 2.2)
+    stored, saved = Image.fromarray((255 * signal).round().astype(np.uint8)), io.BytesIO()
+    if suffix == "png":
+        (chunks := PngImagePlugin.PngInfo()).add(b"cICP", bytes([9, transfer, 0, 1]))
+        stored.save(saved, "PNG", pnginfo=chunks)
+    elif suffix == "avif":
+        saved.write(imagecodecs.avif_encode(np.asarray(stored), 100, primaries=9, transfer=transfer))
+    else:
+        stored.save(
+            saved, "HEIF", quality=100, chroma=444, color_primaries=9, transfer_characteristics=transfer
+        )
+    assert difference(open_photo(saved.getvalue(), 64), upright) < min(4, difference(stored, upright))
+
+
+@pytest.mark.parametrize("kind", ["GIF", "WEBP", "PNG"])
+def test_an_animation_that_fades_in_gives_a_frame_with_the_picture(upright, kind):
+    def shown(*frames):
+        frames[0].save(saved := io.BytesIO(), kind, save_all=True, append_images=frames[1:], lossless=True)
+        return open_photo(saved.getvalue(), 64)
+
+    black = Image.new("RGB", upright.size)
+    assert difference(shown(black, Image.blend(black, upright, 0.5), upright, black), upright) < 6
+    assert difference(shown(upright, upright.rotate(180)), upright) < 6
+
+
+def test_a_white_drawing_on_nothing_is_laid_over_black():
+    (drawing := Image.new("RGBA", (40, 40), (255, 255, 255, 0))).paste("white", (0, 0, 20, 40))
+    drawing.save(saved := io.BytesIO(), "PNG")
+    assert open_photo(saved.getvalue(), 40).convert("L").getextrema() == (0, 255)
+
+
+def test_a_raw_file_whose_preview_is_a_video_frame_is_developed(tmp_path, upright, monkeypatch):
+    class Hdr(rawpy.RawPy):
+        def extract_thumb(self):
+            raise NotImplementedError("thumb format: 6")
+
+    write_dng(tmp_path / "a.cr3", upright.resize((192, 128)), preview=Image.new("RGB", (96, 64)))
+    monkeypatch.setattr(rawpy, "RawPy", Hdr)
+    assert np.corrcoef(np.ravel(open_photo(tmp_path / "a.cr3", 64)), np.ravel(upright))[0, 1] > 0.95

@@ -43,10 +43,10 @@ def test_bad_links_are_named_and_the_rest_are_found(tmp_path, caplog):
 
 
 def test_formats_that_are_not_read_are_counted_in_one_line(tmp_path, caplog):
-    touch(tmp_path, "a.jxl", "deep/b.JXL", "c.psd")
+    touch(tmp_path, "a.jp2", "deep/b.JP2", "c.psd")
     assert not list(find_photos([tmp_path], quiet=True)) and not caplog.messages
     assert not list(find_photos([tmp_path]))
-    assert caplog.messages == ["Passed over files in formats that d2ia does not read: 2 .jxl, 1 .psd"]
+    assert caplog.messages == ["Passed over files in formats that d2ia does not read: 2 .jp2, 1 .psd"]
 
 
 def test_a_locked_folder_is_named_and_the_rest_are_found(tmp_path, monkeypatch):

@@ -3,10 +3,11 @@
 import tempfile
 from pathlib import Path
 
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
+from d2ia_tf import withdraw
 from d2ia_tf.photos.decisions import read_decisions
 from d2ia_tf.photos.keywords import read_keywords
 from d2ia_tf.photos.sidecars import SidecarWriter
@@ -58,7 +59,7 @@ def unordered(seen):
     return {name: set(value) if name in LISTS else value for name, value in seen.items()}
 
 
-@settings(max_examples=60)
+@settings(max_examples=60, phases=[Phase.generate])
 @given(
     suffix=st.sampled_from(["jpg", "png", "tif"]),
     naming=st.sampled_from(["digikam", "lightroom"]),
@@ -82,6 +83,7 @@ def test_a_manager_sees_all_that_it_saw_before(judge, suffix, naming, in_photo, 
             judge.set(sidecar, "-xmp:Source=manager", *in_sidecar[0], *assignments(in_sidecar[1]))
             lists = {} if in_sidecar[1] else {name: before[name] for name in LISTS & before.keys()}
             before = judge.read(sidecar) | lists
+        original = judge.read(sidecar) if in_sidecar else None
         pixels, keywords, writer = photo.read_bytes(), read_keywords(photo), SidecarWriter(naming)
 
         for suggestions in runs:
@@ -94,11 +96,19 @@ def test_a_manager_sees_all_that_it_saw_before(judge, suffix, naming, in_photo, 
         theirs = set().union(*(paths_in(before, name) for name in TREES))
         theirs |= {(name,) for name in before.get("Subject", []) if not any(name in path for path in theirs)}
         for name in {"HierarchicalSubject"} | (TREES.keys() & after.keys()):
-            assert paths_in(after, name) == theirs | {("d2ia", *tag.split("|")) for tag in suggested}
-        assert set(after["Subject"]) >= {path[-1] for path in theirs} | {"ours"}
-        assert set(after["Subject"]) >= set(judge.read(photo).get("Subject", []) if not in_sidecar else [])
+            # A list of the person's own sidecar gains none of their keywords, since they may have deleted it.
+            kept = paths_in(original, name) if original and name in original else theirs
+            assert paths_in(after, name) == kept | {("d2ia", *tag.split("|")) for tag in suggested}
+        flat = set(after.get("Subject", []))
+        assert flat >= set(before.get("Subject", [])) and "ours" not in flat
+
+        withdraw(folder)
+        assert (judge.read(sidecar) if sidecar.exists() else None) == original
+        assert unordered(judge.read(writer.write(photo, [*runs[-1], "ours"]))) == unordered(after)
 
         writer.decide(photo, accept=suggested[::2], reject=suggested[1::2])
         assert not read_decisions(photo).suggested
         assert set(read_keywords(photo).assigned) == {*keywords.assigned, *suggested[::2]}
-        assert unordered(judge.read(writer.decide(photo, undo=suggested))) == unordered(after)
+        undone = unordered(judge.read(writer.decide(photo, undo=suggested)))
+        assert flat <= undone.pop("Subject", set()) <= flat.union(*theirs)
+        assert undone == {name: value for name, value in unordered(after).items() if name != "Subject"}

@@ -10,7 +10,7 @@ from d2ia_tf.data.readers.tag_files import Relations
 from d2ia_tf.errors import InputError
 from d2ia_tf.files import PathLike
 from d2ia_tf.limits import MAX_TAGS
-from d2ia_tf.photos.finding import is_file
+from d2ia_tf.photos.kinds import is_file
 from d2ia_tf.semantics.names import TagSet, common_spellings, path_edges, tag_key
 
 _FILE_NAME = re.compile(
