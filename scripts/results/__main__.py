@@ -1,6 +1,6 @@
 """Builds three data sets, trains the methods with their default settings, and rewrites the published tables.
 
-python scripts/results DATA [--out=runs/results] [--only=corel5k] [--tables-only]
+python -m scripts.results DATA [--out=runs/results] [--only=corel5k] [--tables-only]
 
 DATA holds these, as docs/results.md describes them:
     corel5k/{images/,tags.csv,hierarchy.csv,features.npy}    ade20k/{images/,tags.csv}
@@ -15,7 +15,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from tables import rewrite
+from scripts.results.tables import rewrite
 
 FEWER_METHODS = "--methods=dia,dia-tuned,d2ia,d2ia-tuned,d2ia-critic,d2ia-plus,lsep"
 RUNS = {

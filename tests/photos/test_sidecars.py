@@ -203,7 +203,7 @@ def test_a_stored_sidecar_keeps_its_decisions(stored):
 
 
 def embed_as_documented(exiftool, folder):
-    text = (ROOT / "docs/photos.md").read_text("utf-8").replace("\\\n", " ")
+    text = (ROOT / "docs/managers.md").read_text("utf-8").replace("\\\n", " ")
     (line,) = re.findall(r"^exiftool -r .*", text, re.MULTILINE)
     arguments = [folder if word == "DIR" else word for word in shlex.split(line)[1:]]
     subprocess.run([exiftool, *arguments], check=True, capture_output=True)
