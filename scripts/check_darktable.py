@@ -26,7 +26,16 @@ def darktable(photo: Path, library: str, *, add: str = "", remove: tuple[str, ..
         for _, tag in ipairs(dt.tags.get_tags(image)) do print('tag ' .. tag.name) end
         os.exit(0)"""
     home = photo.parents[1] / library
-    core = ["--configdir", home, "--cachedir", home, "--library", home / "library.db", "--luacmd", script]
+    core: list[str | Path] = [
+        "--configdir",
+        home,
+        "--cachedir",
+        home,
+        "--library",
+        home / "library.db",
+        "--luacmd",
+        script,
+    ]
     command = ["xvfb-run", "-a", "darktable", "--conf", "write_sidecar_files=on import"]
     home.mkdir(exist_ok=True)
     lines = subprocess.run([*command, *core], capture_output=True, text=True, timeout=120).stdout.splitlines()

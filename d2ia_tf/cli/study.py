@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from d2ia_tf.research.study.comparisons import Study
 
 TAKES_ARGUMENTS = True
-_MAKING_FLAGS = ("dataset", "model", "against", "assets", "images", "limit", "set")
+_MAKING_FLAGS = ("dataset", "model", "against", "assets", "images", "limit", "set", "whole_sets")
 _log = logging.getLogger(__name__)
 
 
@@ -35,6 +35,8 @@ def define(flags: absl_flags.FlagValues) -> None:
     common_flags.define_sampling(flags)
     common_flags.define_path(flags, "images", "the folder of photos; by default the one in the data set")
     absl_flags.DEFINE_integer("limit", None, "ask about a random sample of this many images", 1, None, flags)
+    whole = "show each union whole, as the paper did, though its length can give its tagger away"
+    absl_flags.DEFINE_boolean("whole-sets", False, whole, flags)
     common_flags.define_path(flags, "out", "the study's folder")
     formats = ["table", "markdown", "latex", "json"]
     absl_flags.DEFINE_enum("format", "table", formats, "how to print the tally", flags)
@@ -102,7 +104,7 @@ def _design(options: SimpleNamespace, dataset: "Dataset") -> "Study":
     from d2ia_tf.models.tagger import Tagger
     from d2ia_tf.research.experiments.resampling import resampled
     from d2ia_tf.research.study.comparisons import SUBSETS_PER_SET, design_study
-    from d2ia_tf.research.training.evaluation import check_fit, predict, split_rows
+    from d2ia_tf.research.training.evaluation import named_subsets, split_rows
     from d2ia_tf.research.training.inputs import inputs_for
     from d2ia_tf.research.training.recipe import Changes
 
@@ -112,7 +114,7 @@ def _design(options: SimpleNamespace, dataset: "Dataset") -> "Study":
     for path, tagger in zip(paths, taggers, strict=True):
         try:
             inputs.append(inputs_for(tagger.feature_source, dataset))
-            check_fit(tagger, inputs[-1])
+            tagger.spec.check_width(inputs[-1].feature_count, f"the features of {dataset.name} have")
         except InputError as error:
             raise InputError(f"{path}: {error}") from error
     taggers = resampled(taggers, Changes.read(None, options.set), dataset, options.k, options.seed)
@@ -120,7 +122,9 @@ def _design(options: SimpleNamespace, dataset: "Dataset") -> "Study":
     if not all(names) or names[0] == names[1]:
         names = [str(path) for path in paths]
     subsets = [
-        predict(tagger, its_inputs, rows, options.k, SUBSETS_PER_SET, options.seed)
+        named_subsets(tagger, its_inputs, rows, options.k, SUBSETS_PER_SET, options.seed)
         for tagger, its_inputs in zip(taggers, inputs, strict=True)
     ]
-    return design_study(dataset, rows, names, subsets, options.seed, options.limit)
+    return design_study(
+        dataset, rows, names, subsets, options.seed, options.k, options.limit, options.whole_sets
+    )

@@ -34,6 +34,7 @@ class Example:
     suggested: tuple[str, ...] = ()
     group: str = ""
     people: tuple[str, ...] = ()  # the names of its face regions, and of `PersonInImage`
+    finished: bool = False  # a review left no suggestion undecided
 
     @property
     def tags(self) -> tuple[str, ...]:
@@ -59,7 +60,13 @@ def read_example(photo: Path) -> Example:
     decisions, found = read_decisions(photo), read_keywords(photo)
     keywords = tuple(TagSet(found.assigned) - decisions.accepted)
     return Example(
-        photo, keywords, decisions.accepted, decisions.rejected, decisions.suggested, people=found.people
+        photo,
+        keywords,
+        decisions.accepted,
+        decisions.rejected,
+        decisions.suggested,
+        people=found.people,
+        finished=decisions.finished,
     )
 
 

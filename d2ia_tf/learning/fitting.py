@@ -19,6 +19,7 @@ _TRUST_IN_WORDS = 0.85
 _PIVOT = -1.5  # the logit that less trust draws the others toward
 _MOST_PHOTOS_AGAINST_A_WORD = 60
 _HIGHEST_KEYWORD_RATE = 0.7  # of the photos that show a tag, the share that a person is taken to give it to
+_MANY_REJECTIONS = 20
 _LEAST_SPREAD = 1e-4
 _CALIBRATION_PAIRS = 200_000
 _STEPS = 10
@@ -110,8 +111,12 @@ def _fit_applies(
 
 
 def _offset_variance(true: np.ndarray, known: np.ndarray) -> np.ndarray:
-    """Examples alone cannot show that a tag is common, so it then rises only on photos like them."""
-    balance = (known & ~true).sum(axis=0) / np.maximum(true.sum(axis=0), 1)
+    """Examples alone cannot show that a tag is common, nor a few rejections that it is rare.
+
+    It then moves only on photos like them.
+    """
+    examples, against = true.sum(axis=0), (known & ~true).sum(axis=0)
+    balance = np.where(examples > 0, against / np.maximum(examples, 1), np.square(against / _MANY_REJECTIONS))
     return (_OFFSET_VARIANCE * np.minimum(1, balance)).astype(np.float32)
 
 

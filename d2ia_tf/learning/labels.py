@@ -10,7 +10,7 @@ from scipy import sparse
 from d2ia_tf.learning.examples import Example
 from d2ia_tf.semantics.hierarchy import incidence
 from d2ia_tf.semantics.metrics import without_ancestors
-from d2ia_tf.semantics.names import TagSet
+from d2ia_tf.semantics.names import TagSet, lineage
 from d2ia_tf.semantics.vocabulary import Vocabulary
 
 
@@ -54,6 +54,13 @@ class Labels:
     def of_keywords(cls, vocabulary: Vocabulary, keywords: sparse.csr_array) -> Self:
         nothing = sparse.csr_array(keywords.shape, dtype=bool)
         return cls(vocabulary, without_ancestors(vocabulary, keywords), nothing, nothing)
+
+    def named(self) -> np.ndarray:
+        """Bool [tags]: the person gave it to a photo, or it is in the path of one that they gave."""
+        tags = self.vocabulary.tags
+        given = np.flatnonzero((self.keywords + self.accepted).sum(axis=0))
+        paths = TagSet(upper for tag in given for upper in lineage(tags[tag]))
+        return np.array([tag in paths for tag in tags])
 
     def completed(self, kept: np.ndarray) -> sparse.csr_array:
         """Each photo's tags with their ancestors and synonyms, as far as they are `kept` (bool [tags])."""

@@ -68,11 +68,12 @@ def gather(prior: Prior, rows: Iterable[np.ndarray]) -> Evidence:
 def train(prior: Prior, evidence: Evidence, labels: Labels, groups: Sequence[object]) -> FitResult:
     """Tests every tag by cross-validation, then learns those that pass from all the photos."""
     tags = prior.vocabulary.tags
-    everything = np.ones(len(tags), bool)
-    choose = _chooser(_selector(prior, labels, everything))
+    # A tagger's own broader tags are left alone: teaching `boy` must not move `child`.
+    taught = np.ones(len(tags), bool) if prior.settings is None else labels.named()
+    choose = _chooser(_selector(prior, labels, taught))
     numbers = group_photos(evidence.summaries, groups)
-    report = cross_validate(evidence, labels.targets(everything), numbers, tags, choose)
-    kept = ~np.isin(tags, report.named(LEFT_OUT))
+    report = cross_validate(evidence, labels.targets(taught), numbers, tags, choose)
+    kept = taught & ~np.isin(tags, report.named(LEFT_OUT))
     return FitResult(labels, fit(evidence, labels.targets(kept), np.arange(len(groups))), kept, report)
 
 

@@ -34,7 +34,9 @@ def to_srgb(image: Image.Image, code_points: CodePoints) -> Image.Image:
         return image
     light = _light(np.arange(256) / 255, transfer).astype(np.float32)[np.asarray(image)]
     if transfer == _HLG:  # from the scene's light to that of a display of 1,000 nits
-        light *= (light @ np.float32([0.2627, 0.678, 0.0593]))[..., None] ** 0.2 * (1000 / _WHITE_NITS)
+        light *= (light @ np.array([0.2627, 0.678, 0.0593], np.float32))[..., None] ** 0.2 * (
+            1000 / _WHITE_NITS
+        )
     light = np.maximum(light @ np.array(_TO_SRGB.get(primaries, np.eye(3)), np.float32).T, 0)
     if transfer in (_PQ, _HLG):
         # All three channels by one factor, which keeps the hue.

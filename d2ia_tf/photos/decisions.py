@@ -1,6 +1,6 @@
 """What a person made of our suggestions. It is kept in the sidecar, and so moves with the photo."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from d2ia_tf.files import PathLike
@@ -17,13 +17,17 @@ class Decisions:
     accepted: tuple[str, ...] = ()
     rejected: tuple[str, ...] = ()
     suggested: tuple[str, ...] = ()
+    finished: bool = field(default=False, compare=False)  # a review left no suggestion undecided
 
 
 def read_decisions(photo: PathLike) -> Decisions:
     if not _has_sidecar(Path(photo)):
         return Decisions()
     shot = Shot(Path(photo))
-    return Decisions(*(tuple(map(tidy_tag, part)) for part in (shot.accepted, shot.rejected, shot.suggested)))
+    accepted, rejected, suggested = (
+        tuple(map(tidy_tag, tags)) for tags in (shot.accepted, shot.rejected, shot.suggested)
+    )
+    return Decisions(accepted, rejected, suggested, shot.finished)
 
 
 def was_tagged(photo: Path) -> bool:

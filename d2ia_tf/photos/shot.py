@@ -30,6 +30,10 @@ class Shot:
     def suggested(self) -> TagSet:
         return self._union("suggested") - self.rejected - self._union("tags")
 
+    @property
+    def finished(self) -> bool:
+        return any(sidecar.record.finished for layers in self.files.values() for sidecar in layers.ours)
+
     def _union(self, part: str) -> TagSet:
         parts: Iterable[TagSet] = (getattr(layers, part) for layers in self.files.values())
         return TagSet(tag for tags in parts for tag in tags)

@@ -38,7 +38,7 @@ class Edit:
         self.offered = sidecar.record.offered | suggestions_among(sidecar.tags)
         self.accepted, self.rejected = sidecar.accepted, sidecar.rejected
         self.in_flat = bool(sidecar.record.flat and sidecar.record.format)  # suggestions go there too
-        self.is_decision = False
+        self.is_decision, self.finished = False, bool(sidecar.record.finished)
         self._lists, self._record, self._is_begun = sidecar.lists, sidecar.record, False
 
     def offer(self, suggestions: TagSet) -> None:
@@ -94,6 +94,7 @@ class Edit:
             unsure=self._layers.unsure,
             made=made | [WHOLE_FILE] * (not sidecar.path.exists()),
             decided_at=decided_at,
+            finished=int(self.finished and bool(self.accepted or self.rejected)),
             inherited=record.inherited if fault else sidecar.below.tags,
             inherited_from=record.inherited_from if fault else sidecar.below.layers,
             offered=self.offered,

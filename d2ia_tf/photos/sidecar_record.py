@@ -1,7 +1,7 @@
 """What we note in a sidecar, in a namespace that photo managers keep but do not show."""
 
 from dataclasses import dataclass, field, fields, replace
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 from d2ia_tf.errors import check_format, reading
 from d2ia_tf.photos.keyword_lists import ACDSEE, FLAT, in_branch, suggestions_among
@@ -12,6 +12,7 @@ from d2ia_tf.semantics.names import TagSet, leaf_of, tag_key
 FORMAT = 3
 OURS, THEIRS = "ours", "theirs"
 WHOLE_FILE = "sidecar"
+_NUMBERS = ("decided_at", "finished", "format")
 
 
 class Trace(NamedTuple):
@@ -42,6 +43,7 @@ class SidecarRecord:
     lacking: dict[str, TagSet] = field(default_factory=dict)  # what each list, by name, lacked of `written`
     traces: dict[str, Trace] = field(default_factory=dict)  # by the tag's key
     decided_at: int = 0  # in seconds since 1970, if the last write that changed a list was a decision
+    finished: int = 0  # 1 once a review has left no suggestion undecided
     format: int = FORMAT
 
     @classmethod
@@ -50,13 +52,15 @@ class SidecarRecord:
             return properties.get(_field(name).key, [])
 
         with reading(source, "a record of d2ia's"):
-            numbers = {name: int(*items(name)) for name in ("decided_at", "format")}
+            numbers: dict[str, Any] = {name: int(*items(name)) for name in _NUMBERS}
             check_format(source, numbers["format"], FORMAT)
             pairs = [item.split(" ", 1) for item in items("lacking")]
             lacking = {name: TagSet(tag for its, tag in pairs if its == name) for name, _ in pairs}
             rows = (item.split(" ", 4) for item in items("traces"))
             traces = {tag_key(tag): Trace(tag, origin, *map(int, when)) for origin, *when, tag in rows}
-        sets = {part.name: TagSet(items(part.name)) for part in fields(cls) if part.type is TagSet}
+        sets: dict[str, Any] = {
+            part.name: TagSet(items(part.name)) for part in fields(cls) if part.type is TagSet
+        }
         record = cls(**sets, lacking=lacking, traces=traces, **numbers)
         return record._from_format_2() if record.lists and not record.format else record
 
@@ -65,7 +69,8 @@ class SidecarRecord:
         items = {part.name: list(getattr(self, part.name)) for part in fields(self) if part.type is TagSet}
         items["lacking"] = [f"{name} {tag}" for name, tags in self.lacking.items() for tag in tags]
         items["traces"] = [" ".join(map(str, (*trace[1:], trace.tag))) for trace in self.traces.values()]
-        items["decided_at"], items["format"] = [str(self.decided_at)] * bool(self.decided_at), [str(FORMAT)]
+        numbers = vars(self) | {"format": FORMAT}
+        items |= {name: [str(numbers[name])] * bool(numbers[name]) for name in _NUMBERS}
         for name, texts in items.items():
             if texts and self.lists:
                 packet.set_items(_field(name), texts)
@@ -96,6 +101,7 @@ class SidecarRecord:
             lacking={ACDSEE.name: self.written},
             flat=TagSet(map(leaf_of, suggestions_among(self.written))),
             made=TagSet([WHOLE_FILE]),
+            finished=int(len(self.accepted | self.rejected) > 1),  # one alone may be from a view of one tag
             traces={tag_key(trace.tag): trace for trace in traces},
         )
 

@@ -66,11 +66,12 @@ class SidecarWriter:
         accept: Iterable[str] = (),
         reject: Iterable[str] = (),
         undo: Iterable[str] = (),
+        finished: bool | None = None,
     ) -> Path:
         """An accepted tag becomes a keyword, a rejected one never returns, and `undo` forgets either.
 
         A keyword that the person gave in any other way is never removed. Whatever the naming, a photo
-        that has a sidecar gets no second one.
+        that has a sidecar gets no second one. `finished` notes whether the photo's review is now complete.
         """
         photo = Path(photo)
         accepted, rejected, undone = (TagSet(map(tidy_tag, tags)) for tags in (accept, reject, undo))
@@ -82,7 +83,7 @@ class SidecarWriter:
         def change(edit: Edit) -> bytes:
             edit.decide(shot.accepted, shot.rejected, _NONE)
             edit.decide(accepted - (shot.own - shot.accepted), rejected, undone)
-            edit.is_decision = True
+            edit.is_decision, edit.finished = True, edit.finished if finished is None else finished
             return edit.content()
 
         with self._turn(photo):

@@ -37,7 +37,7 @@ def create_app(library: Library, worker: Worker, secret: str) -> flask.Flask:
 
     @routes.get("/")
     def page() -> str:
-        return flask.render_template("review.html", folder=library.title)
+        return flask.render_template("review.html", folder=library.title, subfolders=library.subfolders())
 
     @routes.get("/api/status")
     def status() -> dict[str, Any]:
@@ -46,7 +46,9 @@ def create_app(library: Library, worker: Worker, secret: str) -> flask.Flask:
     @routes.get("/api/view")
     def view() -> dict[str, Any]:
         asked = flask.request.args
-        return find(library, asked.get("view", "open"), asked.get("text", ""), worker.closest)
+        return find(
+            library, worker, asked.get("view", "open"), asked.get("text", ""), asked.get("folder", "")
+        )
 
     @routes.get("/api/photos")
     def photos() -> list[dict[str, Any]]:
@@ -65,10 +67,11 @@ def create_app(library: Library, worker: Worker, secret: str) -> flask.Flask:
     def decide() -> dict[str, Any]:
         """Answers once the sidecars are written, with the changes that would undo these."""
         undo, errors = [], []
-        verdicts = {library.photo(id): tags for id, tags in _verdicts(flask.request.json).items()}
-        for photo, tags in verdicts.items():
+        changes = {library.photo(id): its for id, its in _changes(flask.request.json).items()}
+        for photo, its in changes.items():
             try:
-                before = library.decide(photo, tags)
+                if_open = {change["tag"] for change in its if change.get("if_open")}
+                before = library.decide(photo, {change["tag"]: change["verdict"] for change in its}, if_open)
             except InputError as error:
                 errors.append(library.relative(str(error)))
                 continue
@@ -122,14 +125,14 @@ def _plain(message: str, code: int) -> flask.Response:
     return flask.Response(message.encode(errors="replace"), code, mimetype="text/plain")
 
 
-def _verdicts(body: Any) -> dict[str, dict[str, str]]:
-    """For each photo's id, the verdict on each tag."""
-    verdicts: dict[str, dict[str, str]] = {}
-    changes = body.get("changes") if isinstance(body, dict) else None
+def _changes(body: Any) -> dict[str, list[dict[str, Any]]]:
+    """By the photo's id."""
+    by_photo: dict[str, list[dict[str, Any]]] = {}
+    changes: Any = body.get("changes") if isinstance(body, dict) else None
     for change in changes if isinstance(changes, list) else [None]:
         match change:
-            case {"photo": str(id), "tag": str(tag), "verdict": str(verdict)} if verdict in VERDICTS:
-                verdicts.setdefault(id, {})[tag] = verdict
+            case {"photo": str(id), "tag": str(), "verdict": str(verdict)} if verdict in VERDICTS:
+                by_photo.setdefault(id, []).append(dict(change))
             case _:
                 raise InputError(f"each of the changes is a photo, a tag and one of {', '.join(VERDICTS)}")
-    return verdicts
+    return by_photo

@@ -8,7 +8,7 @@ import sys
 import threading
 import uuid
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -19,8 +19,8 @@ from d2ia_tf.photos.finding import Patterns, find_photos
 from d2ia_tf.photos.sidecar_files import existing_sidecars
 from d2ia_tf.photos.sidecars import SidecarWriter
 from d2ia_tf.photos.twins import twins_of
-from d2ia_tf.review.photo import Photo
-from d2ia_tf.semantics.names import TagSet, lineage, tidy_tag
+from d2ia_tf.review.photo import VERDICTS, Photo
+from d2ia_tf.semantics.names import TagSet, is_path, lineage, may_be_same, tidy_tag
 
 MAX_TAG_LENGTH = 200
 _LISTED_TAGS = 100
@@ -46,7 +46,9 @@ class Library:
         self._open_counts: Counter[str] = Counter()
         self._own, self._superseded = TagSet(), TagSet()
         self._spellings: dict[str, str] = {}
-        self._checked = self._revision = self._first_waiting = 0
+        self._people = TagSet()
+        self._states = Counter(photo.state for photo in self.photos)
+        self._revision = self._first_waiting = 0
         self._session = uuid.uuid4().hex
 
     def photo(self, id: str) -> Photo:
@@ -64,11 +66,25 @@ class Library:
         """A message for the page, with its files named from the folder."""
         return _readable(message.replace(os.path.join(self.folder, ""), ""))  # noqa: PTH118
 
+    def subfolder(self, photo: Photo) -> str:
+        """Its path from the folder, with a slash after each name."""
+        start = len(os.path.join(self.folder, ""))  # noqa: PTH118
+        return _readable(str(photo.path)[start : -len(photo.path.name)]).replace(os.sep, "/")
+
+    def subfolders(self) -> list[str]:
+        paths = {self.subfolder(photo) for photo in self.photos}
+        return sorted({path[: end + 1] for path in paths for end, mark in enumerate(path) if mark == "/"})
+
     def status(self) -> dict[str, Any]:
         with self._lock:
+            waiting = self._states["open"]
             return {
                 "photos": len(self.photos),
-                "checked": self._checked,
+                "counts": {
+                    "open": waiting,
+                    "checked": len(self.photos) - waiting,
+                    "news": self._states["news"],
+                },
                 "waiting": self.waiting_count,
                 "revision": f"{self._session}-{self._revision}",
                 "tags": [pair for pair in self._open_counts.most_common(_LISTED_TAGS) if pair[1]],
@@ -78,6 +94,11 @@ class Library:
         """The person's keywords and their ancestors, the most used first."""
         with self._lock:
             return TagSet(tag for tag, count in self._own_counts.most_common() if count)
+
+    def tags_in_use(self) -> list[str]:
+        """The person's keywords, and the suggestions that await a decision."""
+        with self._lock:
+            return list(self._own_counts + self._open_counts)
 
     def examples(self) -> list[Example]:
         """Of the photos that teach, and of the others whose embeddings need not be waited for."""
@@ -94,6 +115,7 @@ class Library:
                 "keywords": photo.example.keywords,
                 "tags": photo.chips(self._superseded, self.spelling),
                 "waiting": photo.scores is None,
+                "finished": photo.example.finished,
                 "error": self.relative(photo.picture_fault or photo.keyword_fault) or None,
             }
 
@@ -103,18 +125,31 @@ class Library:
             self._read(photo, photo.stamp)
             return photo.example
 
-    def decide(self, photo: Photo, verdicts: Mapping[str, str]) -> dict[str, str]:
-        """Writes the sidecar, and returns the earlier verdict on each tag for which it has changed."""
+    def decide(
+        self, photo: Photo, verdicts: Mapping[str, str], if_open: Collection[str] = ()
+    ) -> dict[str, str]:
+        """Writes the sidecar, and returns the earlier verdict on each tag for which it has changed.
+
+        The tags in `if_open` are decided only if they are suggested for this photo.
+        """
         self.file_of(photo)
         with photo.turn:
             self._read(photo, photo.stamp)
-            verdicts = {self._meant(photo, tag): verdict for tag, verdict in verdicts.items()}
+            suggested = TagSet(photo.open)
+            verdicts = {
+                meant: verdict
+                for tag, verdict in verdicts.items()
+                for meant in (suggested.meant_by(tag) if tag in if_open else [_checked(tag)])
+            }
+            if not verdicts:
+                return {}
             before = {tag: photo.verdict_on(tag) for tag in verdicts}
             accept, reject, undo = (
-                [tag for tag, verdict in verdicts.items() if verdict == wanted]
-                for wanted in ("accepted", "rejected", "open")
+                [tag for tag, verdict in verdicts.items() if verdict == wanted] for wanted in VERDICTS
             )
-            self._writer.decide(photo.path, accept=accept, reject=reject, undo=undo)
+            self._writer.decide(
+                photo.path, accept, reject, undo, self._is_finished(photo, accept + reject, undo)
+            )
             self._read(photo, None)
             changed = {tag: verdict for tag, verdict in before.items() if photo.verdict_on(tag) != verdict}
         self.adopt_own_spellings()
@@ -127,9 +162,11 @@ class Library:
                 self._spellings[tag] = self._own_spelling(tag)
             return self._spellings[tag]
 
-    def adopt_own_spellings(self) -> None:
+    def adopt_own_spellings(self, people: Iterable[str] = ()) -> None:
+        """But for those of `people`: a `rose` is never `People|Family|Rose`."""
         with self._lock:
-            own = self.own_tags()
+            self._people |= people
+            own = self.own_tags() - self._people
             if own == self._own:
                 return
             self._own = own
@@ -140,6 +177,11 @@ class Library:
                     changed.isdisjoint(photo.scores or ()) and changed.isdisjoint(photo.example.suggested)
                 ):
                     self._reopen(photo)
+
+    def respellings(self) -> TagSet:
+        """The person's keywords with parents, which now stand for suggestions of another spelling."""
+        with self._lock:
+            return TagSet(its for tag, its in self._spellings.items() if its != tag and is_path(its))
 
     def change_model(self, tags: Sequence[str], *, learned: bool) -> None:
         """Drops the earlier model's suggestions. One that has `learned` overrules the sidecars' too."""
@@ -205,29 +247,40 @@ class Library:
             return {sys.intern(upper) for tag in photo.example.tags for upper in lineage(tag)}
 
         self._own_counts.subtract(own())
-        self._checked -= photo.example.is_reviewed
         yield
         self._own_counts.update(own())
-        self._checked += photo.example.is_reviewed
 
     def _reopen(self, photo: Photo) -> None:
         still_open: dict[str, float | None] = {}
         for tag, score in photo.proposals(self._superseded).items():
             if not photo.is_settled(spelled := self.spelling(tag)):
                 still_open.setdefault(spelled, score)
-        self._open_counts.subtract(photo.open.keys())
-        self._open_counts.update(still_open.keys())
+        # The new suggestions for finished photos wait apart.
+        self._open_counts.subtract(photo.open.keys() if photo.state == "open" else ())
+        self._states[photo.state] -= 1
         photo.open = still_open
+        photo.state = photo.state_now()
+        self._open_counts.update(photo.open.keys() if photo.state == "open" else ())
+        self._states[photo.state] += 1
         self._revision += 1
 
     def _own_spelling(self, tag: str) -> str:
         meant = self._own.meant_by(tag)
         return meant[0] if len(meant) == 1 else tag
 
-    def _meant(self, photo: Photo, typed: str) -> str:
-        if not (tag := tidy_tag(typed)) or len(tag) > MAX_TAG_LENGTH or _readable(tag) != tag:
-            raise InputError(f"a tag is text of 1 to {MAX_TAG_LENGTH} characters")
-        return tag if photo.verdict_on(tag) != "open" else self._own_spelling(tag)
+    def _is_finished(self, photo: Photo, decided: list[str], undone: list[str]) -> bool:
+        """Once these decisions are made."""
+        if TagSet(map(self.spelling, photo.proposals(self._superseded))) & undone:
+            return False
+        settled = [upper for tag in decided for upper in lineage(tag)]
+        is_left = any(not any(may_be_same(tag, other) for other in settled) for tag in photo.open)
+        return photo.example.finished or (photo.scores is not None and not is_left)
+
+
+def _checked(typed: str) -> str:
+    if not (tag := tidy_tag(typed)) or len(tag) > MAX_TAG_LENGTH or _readable(tag) != tag:
+        raise InputError(f"a tag is text of 1 to {MAX_TAG_LENGTH} characters")
+    return tag
 
 
 def _id(path: Path) -> str:

@@ -9,6 +9,7 @@ from d2ia_tf.errors import InputError
 from d2ia_tf.files import PathLike
 from d2ia_tf.learning.examples import Example
 from d2ia_tf.learning.report import ValidationReport
+from d2ia_tf.models.person_names import filed_as_people
 from d2ia_tf.runtime import folder_model
 from d2ia_tf.runtime.opening import StoredTagger, open_model
 from d2ia_tf.runtime.records import Request
@@ -45,6 +46,10 @@ class ModelSuggester:
         search = Search(source, self._request.backbone)
         query = search.of_phrase(wanted) if isinstance(wanted, str) else search.of_photo(wanted)
         return search.scores(photos, query, on_error=lambda _: None, embed_new=False)
+
+    def people_among(self, tags: Sequence[str]) -> list[str]:
+        source = self._model.spec.feature_source
+        return filed_as_people(source, tags) if source and source.regions > 1 else []
 
     def learn(self, examples: Sequence[Example], progress: Callable[[int, int], None]) -> ValidationReport:
         if not (photos := [example.photo for example in examples if example.teaches]):

@@ -21,6 +21,7 @@ class Photo:
     stamp: int | None = None  # of the photo and its sidecars, when `example` was read
     scores: dict[str, float] | None = None  # None until the model has seen it
     open: dict[str, float | None] = field(default_factory=dict)  # what awaits a decision, with its score
+    state: str = "open"  # or "checked", or "news" for a finished photo with new suggestions
     keyword_fault: str = ""
     picture_fault: str = ""
     turn: threading.Lock = field(default_factory=threading.Lock)
@@ -28,6 +29,12 @@ class Photo:
     @property
     def path(self) -> Path:
         return self.example.photo
+
+    def state_now(self) -> str:
+        if self.example.finished:
+            return "news" if self.open else "checked"
+        awaits = self.open or self.scores is None or not (self.example.teaches or self.picture_fault)
+        return "open" if awaits else "checked"
 
     def verdict_on(self, tag: str) -> str:
         decided = {"accepted": self.example.accepted, "rejected": self.example.rejected}
@@ -48,8 +55,10 @@ class Photo:
         chips: dict[str, dict[str, Any]] = {}
         decided = dict.fromkeys((*self.example.accepted, *self.example.rejected))
         proposed = [(tag, spelling(tag), score) for tag, score in self.proposals(superseded).items()]
+        offered = TagSet(tag for _, tag, _ in proposed)
         for key, tag, score in [*proposed, *((tag, tag, None) for tag in decided)]:
             if (verdict := self.verdict_on(tag)) != "open" or tag in self.open:
                 chip = {"key": tag_key(key), "tag": tag, "score": score, "verdict": verdict}
+                chip["typed"] = verdict == "accepted" and tag not in offered
                 chips.setdefault(tag_key(tag), chip)
         return list({chip["key"]: chip for chip in chips.values()}.values())

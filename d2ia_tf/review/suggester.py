@@ -25,6 +25,9 @@ class Suggester(Protocol):
     def closest(self, photos: Sequence[Path], wanted: str | Path) -> Iterable[tuple[Path, float]]:
         """How like a phrase or a photo each one is. Those that were never embedded are left out."""
 
+    def people_among(self, tags: Sequence[str]) -> Iterable[str]:
+        """The keywords that are filed as people's names."""
+
     def learn(self, examples: Sequence[Example], progress: Callable[[int, int], None]) -> ValidationReport:
         """Changes what is suggested from now on. `progress` gets the photos read, and their total."""
 

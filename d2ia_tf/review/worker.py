@@ -17,6 +17,7 @@ from d2ia_tf.errors import InputError
 from d2ia_tf.review.library import Library
 from d2ia_tf.review.photo import Photo
 from d2ia_tf.review.suggester import Suggester
+from d2ia_tf.semantics.names import TagSet
 
 # New photos take a hundred times as long as cached ones, so a batch's size follows the last one's speed.
 _BATCH_SIZES = (8, 256)
@@ -31,6 +32,7 @@ class Worker:
         self._library, self._load = library, load
         self._suggester: Suggester | None = None
         self._preferred: Sequence[Photo] = ()
+        self._judged = TagSet()  # keywords that the model has told from people's names
         self._woken, self._learning, self._going_back, self._stopping = (threading.Event() for _ in range(4))
         self._reader = threading.Thread(target=self._read, name="d2ia keywords", daemon=True)
         self._thinker = threading.Thread(target=self._think, name="d2ia model", daemon=True)
@@ -74,15 +76,20 @@ class Worker:
     def _can_go_back(self) -> bool:
         return bool(self._suggester and self._suggester.can_go_back)
 
+    @property
+    def is_loading(self) -> bool:
+        return self._suggester is None and not self._error
+
     def closest(self, photos: Sequence[Path], wanted: str | Path) -> Iterable[tuple[Path, float]]:
         if self._suggester is None:
-            raise InputError(self._error or "The model is still loading; search again in a moment.")
+            raise InputError(self._error)
         return self._suggester.closest(photos, wanted)
 
     def _read(self) -> None:
         for photo in itertools.takewhile(lambda _: not self._stopping.is_set(), self._library.photos):
             self._library.read(photo)
         self._library.adopt_own_spellings()
+        self._woken.set()
 
     def _think(self) -> None:
         with self._reporting():
@@ -91,7 +98,11 @@ class Worker:
         size = _BATCH_SIZES[0]
         while self._suggester and not self._stopping.is_set():
             self._woken.clear()
-            if self._learning.is_set():
+            if unjudged := self._library.respellings() - self._judged:
+                self._judged |= unjudged
+                with self._reporting():
+                    self._library.adopt_own_spellings(self._suggester.people_among(list(unjudged)))
+            elif self._learning.is_set():
                 self._learn(self._suggester)
             elif self._going_back.is_set():
                 self._go_back(self._suggester)
@@ -106,7 +117,7 @@ class Worker:
                 self._woken.wait()
 
     def _suggest(self, suggester: Suggester, batch: list[Photo]) -> None:
-        self._activity = f"Photos to look at: {self._library.waiting_count:,}"
+        self._activity = f"Suggesting: {self._library.waiting_count:,} photos to go"
         self._library.take(batch, list(suggester.suggest([photo.path for photo in batch])))
 
     def _learn(self, suggester: Suggester) -> None:

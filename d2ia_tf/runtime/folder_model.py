@@ -1,14 +1,17 @@
 """The models that were learned in a folder of photos, and are kept in its `.d2ia`. The newest is in use."""
 
+import json
 import logging
 import os
 import re
+import zipfile
 from collections.abc import Iterable
 from pathlib import Path
 
 from d2ia_tf.backbones.cache import file_checksum
-from d2ia_tf.errors import InputError
+from d2ia_tf.errors import InputError, reading
 from d2ia_tf.files import PathLike
+from d2ia_tf.semantics.names import TagSet
 
 STORE = ".d2ia"
 _KEPT = 5
@@ -44,16 +47,23 @@ def go_back(folder: PathLike) -> None:
     current.unlink()
 
 
-def model_for(paths: Iterable[PathLike]) -> Path | None:
+def model_for(paths: Iterable[PathLike], quiet: bool = False) -> Path | None:
     """The model of these photos and folders: that of the nearest folder at or above each, if all agree."""
     folders = {path if path.is_dir() else path.parent for path in map(_absolute, paths)}
-    models = {_nearest(folder) for folder in folders}
+    models, level = {_nearest(folder) for folder in folders}, logging.DEBUG if quiet else logging.INFO
     if len(models) > 1:
-        _log.info("These photos do not share one learned model, so none is used; choose one with --model.")
+        _log.log(level, "These photos do not share one learned model, so none is used; see --model.")
     elif models and (model := models.pop()):
-        _log.info("Using what was learned in %s; --model=everyday tags without it.", model.parents[1])
+        _log.log(level, "Using what was learned in %s; --model=everyday tags without it.", model.parents[1])
         return model
     return None
+
+
+def taught_tags(model: Path) -> TagSet:
+    """The tags that it learned from examples, read without loading it."""
+    with reading(model, "a Keras model"), zipfile.ZipFile(model) as archive:
+        about = json.loads(archive.read("config.json"))["config"]["about"]
+        return TagSet(row["tag"] for row in about["account"]["tags"] if row["examples"])
 
 
 def _nearest(folder: Path) -> Path | None:

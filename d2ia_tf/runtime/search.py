@@ -1,6 +1,7 @@
 """Finding photos by a phrase or by a photo, through their cached embeddings. It needs no TensorFlow."""
 
 import heapq
+import logging
 import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -15,9 +16,13 @@ from d2ia_tf.backbones.whole_embeddings import whole_embeddings
 from d2ia_tf.errors import InputError
 from d2ia_tf.files import PathLike
 from d2ia_tf.photos.finding import Patterns, find_photos
-from d2ia_tf.runtime.streaming import OnError, raise_error
+from d2ia_tf.runtime import folder_model
+from d2ia_tf.runtime.opening import StoredTagger, open_model
+from d2ia_tf.runtime.records import Request
+from d2ia_tf.runtime.streaming import OnError, raise_error, stream_records
 
 DEFAULT_TOP = 20
+_log = logging.getLogger(__name__)
 
 
 class Match(TypedDict):
@@ -37,8 +42,9 @@ def find(
 ) -> list[Match]:
     """The `top` photos of `folder` that best match `phrase`, or that look most `like` a photo; best first.
 
-    A score is the cosine of two embeddings. Photos that are not in the cache yet are embedded. An unreadable
-    one raises, unless `on_error` is given: then that gets the error, and the photo is skipped.
+    A score is the cosine of two embeddings or, for a tag that was taught in the folder, that tag's score.
+    Photos that are not in the cache yet are embedded. An unreadable one raises, unless `on_error` is given:
+    then that gets the error, and the photo is skipped.
     """
     if (phrase is None) == (like is None):
         raise InputError("give either a phrase or a photo to look like")
@@ -47,15 +53,29 @@ def find(
     folders = [folder] if isinstance(folder, str | os.PathLike) else list(folder)
     if next(find_photos(folders, skip=skip), None) is None:
         raise InputError(f"{', '.join(map(str, folders))}: holds no photos")
-    search = Search(FeatureSource.of_regions(backbone))
-    query = search.of_phrase(phrase or "") if like is None else search.of_photo(like)
-    scored = search.scores(find_photos(folders, skip=skip), query, on_error)
+    photos, learned = find_photos(folders, skip=skip), folder_model.model_for(folders, quiet=True)
+    if phrase and learned and (taught := folder_model.taught_tags(learned).meant_by(phrase)):
+        _log.info("Searching with what was learned of %s in %s.", taught[0], learned.parents[1])
+        scored = _chances(photos, learned, taught[0], None if backbone == SIGLIP2 else backbone, on_error)
+    else:
+        search = Search(FeatureSource.of_regions(backbone))
+        query = search.of_phrase(phrase or "") if like is None else search.of_photo(like)
+        scored = search.scores(photos, query, on_error)
     # The photo that was asked with is no find, so one more is kept in its place.
     best = heapq.nsmallest(top + 1, scored, key=lambda found: (-found[1], str(found[0])))
     others = [
         found for found in best if not (isinstance(like, str | os.PathLike) and found[0].samefile(like))
     ]
     return [Match(image=str(photo), score=round(score, 4)) for photo, score in others[:top]]
+
+
+def _chances(
+    photos: Iterator[Path], model: Path, tag: str, backbone: PathLike | None, on_error: OnError | None
+) -> Iterator[tuple[Path, float]]:
+    """A photo for which the tag was rejected has no score, and is left out."""
+    request = Request(backbone=backbone, all_scores=True)
+    records = stream_records(open_model(StoredTagger(model), request), photos, request, on_error)
+    return ((Path(str(each["image"])), each["scores"][tag]) for each in records if tag in each["scores"])
 
 
 class Search:

@@ -85,8 +85,8 @@ def scores(results: Results) -> str:
 def controls(runs: Mapping[str, Results]) -> str:
     panels = [("corel5k", 3), ("corel5k", 5), ("ade20k", 3), ("flickr8k", 3)]
     rows = (
-        [title, *(gain(runs[name], gain_over(runs[name], *which, k)) for name, k in panels)]
-        for *which, title in CONTROLS
+        [title, *(gain(runs[name], gain_over(runs[name], method, variant, measure, k)) for name, k in panels)]
+        for method, variant, measure, title in CONTROLS
     )
     return table(["Gain in F1", *(f"{TITLES[name]}, {k} tags" for name, k in panels)], rows)
 

@@ -89,6 +89,7 @@ class Library(RuleBasedStateMachine):
             catalogue.remove(tag := sorted(catalogue)[place % len(catalogue)])
             self.deleted_in[name].add(tag)
             self.removed.add(plain(tag))
+            self.ours -= theirs([tag])  # seen again, it may have been typed again, so it proves nothing
         self.managers[name].save(self.sidecar)
         self.saves |= dict.fromkeys(WRITES[name], (set(catalogue), set(self.deleted_in[name])))
 

@@ -7,6 +7,7 @@ from d2ia_tf.photos.sidecars import SidecarWriter
 from d2ia_tf.review.app import create_app
 from d2ia_tf.review.library import Library
 from d2ia_tf.review.worker import Worker
+from tests.review.browsing import Server
 from tests.review.stand_in import StandIn, draw_photos
 
 
@@ -80,6 +81,28 @@ def start(stand_in):
 
         yield start
         stand_in.may_suggest.set()
+
+
+@pytest.fixture
+def visit(chromium):
+    """Fails the test if the page has a script error, or asks any other server for anything."""
+    faults, servers = [], {}
+    with ExitStack() as stack:
+
+        def visit(review, view=""):
+            if review not in servers:
+                servers[review] = review.server = Server(review.app)
+                stack.callback(review.server.stop)
+            address, page = review.server.address, stack.enter_context(chromium.new_context()).new_page()
+            page.on("pageerror", lambda error: faults.append(error))
+            page.on("console", lambda message: message.type == "error" and faults.append(message.text))
+            page.on("request", lambda request: request.url.startswith(address) or faults.append(request.url))
+            page.goto(address + view)
+            page.locator(".current").wait_for()
+            return page
+
+        yield visit
+    assert not [fault for fault in faults if "net::ERR_" not in str(fault)]  # as a stopped server causes
 
 
 @pytest.fixture

@@ -33,7 +33,7 @@ def draw_photos(folder, colours=COLOURS):
 class StandIn:
     def __init__(self):
         self.tags = ["man", "woman", "dog", "sea", "seal"]
-        self.taught, self.seen = [], []
+        self.taught, self.seen, self.people = [], [], []
         self.may_suggest = threading.Event()
         self.may_suggest.set()
 
@@ -65,11 +65,14 @@ class StandIn:
         rows = [TagAccount(tag, 1, None, None, "untested") for example in self.taught for tag in example.tags]
         return ValidationReport(len(self.taught), rows)
 
+    def people_among(self, tags):
+        return [tag for tag in tags if tag in self.people]
+
     def closest(self, photos, wanted):
         for photo in photos:
             with contextlib.suppress(InputError):
                 colour = np.array(open_photo(photo, 8).getpixel((0, 0)))
-                yield photo, colour[2 if "blue" in wanted else 0] / np.linalg.norm(colour)
+                yield photo, colour[2 if "blue" in str(wanted) else 0] / np.linalg.norm(colour)
 
 
 if __name__ == "__main__":

@@ -5,6 +5,7 @@ import re
 import socket
 import subprocess
 import sys
+import threading
 import urllib.request
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -67,8 +68,8 @@ def test_suggestions_go_into_the_persons_own_tree(photos, start):
     review = start(photos)
     review.until(lambda status: ["Animals|Dog", 2] in status["tags"])
     assert review.tags("a.png") == ["Animals|Dog", "man"] and review.tags("b.png") == ["man"]
-    review.decide("c.png", {"dog": "accepted"})
-    assert read_keywords(photos / "c.png").assigned == ("Animals|Dog",)
+    review.decide("a.png", {"Animals|Dog": "accepted"})
+    assert read_keywords(photos / "a.png").assigned == ("Animals|Dog",)
     assert review.get("completions", text="do") == [{"tag": "Animals|Dog", "own": True}]
     assert "your own keyword" in review.decide("b.png", {"Animals|Dog": "rejected"})["errors"][0]
 
@@ -84,9 +85,42 @@ def test_views_of_a_tag_and_searches(review):
     review.decide("trip/d.png", {"man": "accepted"})
     review.decide("a.png", {"man": "rejected"})
     assert review.view("search", "MAN") == ["trip/d.png", "b.png"]
-    assert review.view("search", "ma") == [] and review.view("tag", "man") == ["b.png"]
+    assert review.get("view", view="search", text="ma")["view"] == "phrase"
+    assert review.view("tag", "man") == ["b.png"]
     assert review.view("phrase", "something blue")[0] == "c.png"
     assert [each["tag"] for each in review.get("completions", text="sea")] == ["sea", "seal"]
+
+
+def test_searches_by_several_tags_by_subfolder_and_by_likeness(review):
+    review.decide("b.png", {"man": "rejected"})
+    assert review.view("search", "dog, man") == ["a.png", "trip/d.png"]
+    assert review.get("view", view="search", text="dog", folder="trip/")["ids"] == [review.ids["trip/d.png"]]
+    assert review.view("like", review.ids["b.png"])[-1] == "c.png"
+
+
+def test_a_finished_photo_stays_finished_and_its_new_suggestions_wait_apart(review, start, photos):
+    review.decide("a.png", {"dog": "accepted", "man": "rejected"})
+    review.decide("b.png", {"dog": "accepted"})
+    review.learn()
+    for each in (review, start(photos)):
+        assert each.view("checked") == each.view("news") == ["a.png"]
+        assert each.get("status")["counts"] == {"open": 3, "checked": 1, "news": 1}
+        assert "a.png" not in each.view("tag", "learned") and len(each.view("open")) == 3
+
+
+def test_a_phrase_at_start_up_says_that_the_model_is_loading(photos, start, stand_in):
+    loaded = threading.Event()
+    review = start(photos, lambda: loaded.wait(20) and stand_in, wait=False)
+    assert "still loading" in review.get("view", view="phrase", text="blue")["note"]
+    loaded.set()
+
+
+def test_a_suggested_flower_is_not_filed_as_a_relative(photos, start, stand_in):
+    give_keyword(photos / "b.png", "People|Family|Dog")
+    stand_in.people = ["People|Family|Dog"]
+    review = start(photos)
+    review.until(lambda status: ["dog", 2] in status["tags"] or ["dog", 3] in status["tags"])
+    assert review.tags("a.png") == ["dog", "man"]
 
 
 def test_the_page_works_before_the_model_and_its_photos_come_first(tmp_path, start, stand_in):

@@ -1,5 +1,7 @@
 """The page with a real tagger, on a backbone with random weights."""
 
+from pathlib import Path
+
 import pytest
 
 import d2ia_tf
@@ -53,6 +55,8 @@ def test_what_was_learned_outlives_the_server_and_can_be_taken_back(tmp_path, st
 
     review = start(tmp_path, lambda: ModelSuggester(tmp_path, model, None))
     assert "Cherry" in review.tags("new-0.jpg") and review.get("status")["can_go_back"]
+    found = d2ia_tf.find(tmp_path, "cherry", top=13)
+    assert {Path(match["image"]).stem for match in found} == {"new-0", *(f"{n:02}" for n in range(0, 36, 3))}
     review.client.post("/secret/api/go-back", json={})
     assert not review.until(lambda status: status["lesson"] and not status["waiting"])["can_go_back"]
     assert "Cherry" not in review.tags("new-0.jpg") and review.tags("00.jpg", "accepted") == ["Cherry"]

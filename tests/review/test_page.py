@@ -1,51 +1,13 @@
-"""The page in a real browser, by keyboard."""
-
-import threading
-from contextlib import ExitStack
+"""The page's main flows in a real browser."""
 
 import pytest
 from playwright.sync_api import expect
-from werkzeug.serving import make_server
 
-from d2ia_tf.photos.decisions import read_decisions
-from tests.review.stand_in import draw_photos
-
-expect.set_options(timeout=30_000)
-
-
-@pytest.fixture
-def visit(chromium):
-    """Fails the test if the page has a script error, or asks any other server for anything."""
-    faults, addresses = [], {}
-    with ExitStack() as stack:
-
-        def visit(review):
-            if review not in addresses:
-                server = make_server("127.0.0.1", 0, review.app, threaded=True)
-                threading.Thread(target=server.serve_forever, args=(0.05,)).start()
-                stack.callback(server.shutdown)
-                addresses[review] = f"http://127.0.0.1:{server.port}/secret/"
-            address, page = addresses[review], stack.enter_context(chromium.new_context()).new_page()
-            page.on("pageerror", lambda error: faults.append(error))
-            page.on("console", lambda message: message.type == "error" and faults.append(message.text))
-            page.on("request", lambda request: request.url.startswith(address) or faults.append(request.url))
-            page.goto(address)
-            page.locator(".current").wait_for()
-            return page
-
-        yield visit
-    assert not faults
-
-
-def press(page, *keys):
-    for key in keys:
-        page.keyboard.press(key)
-
-
-def saved(page, photo):
-    expect(page.locator("#saved")).not_to_have_text("Saving…")
-    decisions = read_decisions(photo)
-    return set(decisions.accepted), set(decisions.rejected)
+import d2ia_tf
+from d2ia_tf.review.model import ModelSuggester
+from tests.drawn_library import draw_library
+from tests.review.browsing import press, saved
+from tests.review.stand_in import COLOURS, draw_photos
 
 
 def test_checking_photos_by_keyboard_with_undo_a_reload_and_a_second_tab(review, visit, photos):
@@ -65,7 +27,7 @@ def test_checking_photos_by_keyboard_with_undo_a_reload_and_a_second_tab(review,
     expect(other.locator(".chip.accepted bdi")).to_have_text(["dog", "dog", "seal", "Max 1"])
 
     page.reload()
-    expect(page.locator("#checked")).to_have_text("3 of 4 checked")
+    expect(page.locator("#checked")).to_have_text("2 of 4 checked")
     expect(page.locator(".name")).to_have_text(["trip/d.png", "c.png"])
     press(page, "u", "Control+z", "u")
     assert saved(page, photos / "c.png") == (set(), set())
@@ -136,3 +98,65 @@ def test_a_decision_that_cannot_be_saved_is_shown_as_not_made(review, visit, pho
     press(page, "Digit1")
     expect(page.locator("#trouble")).to_contain_text("Not saved")
     expect(page.locator(".chip.accepted")).to_have_count(0)
+
+
+def test_many_photos_are_selected_and_decided_on_at_once(review, visit, photos):
+    page = visit(review)
+    page.locator(".card input[type=checkbox]").first.click()
+    page.locator(".card > img").nth(2).click(modifiers=["Shift"])
+    expect(page.locator("#picked-count")).to_have_text("3 photos selected")
+    page.locator("#bulk").fill("dog")
+    page.locator("#accept-on-picked").click()  # c.png is blue, and has no such suggestion
+    assert [saved(page, photos / name)[0] for name in COLOURS] == [{"dog"}, {"dog"}, set(), set()]
+    page.locator("#pick-all").click()
+    for text, button in [("Trip, 2026", "#add-to-picked"), ("man", "#reject-on-picked")]:
+        page.locator("#bulk").fill(text)
+        page.locator(button).click()
+    assert saved(page, photos / "trip/d.png") == ({"Trip", "2026"}, {"man"})
+    press(page, "u", "u")
+    assert [saved(page, photos / name) for name in ("a.png", "c.png")] == [({"dog"}, set()), (set(), set())]
+
+
+def test_subfolders_several_tags_and_more_like_this(review, visit):
+    page = visit(review)
+    page.locator(".card", has_text="b.png").get_by_text("Similar").click()
+    expect(page.locator("#title")).to_have_text("More like this")
+    expect(page.locator(".name").last).to_have_text("c.png")
+    press(page, "/")
+    page.keyboard.type("dog, man\n")
+    expect(page.locator(".name")).to_have_count(3)
+    page.locator("#folder").select_option("trip/")
+    expect(page.locator(".name")).to_have_text(["trip/d.png"])
+
+
+def test_a_phone_shows_the_status_and_the_buttons_for_the_rest(review, visit, photos):
+    page = visit(review)
+    page.set_viewport_size({"width": 390, "height": 800})
+    page.get_by_text("Reject the rest", exact=True).first.click()
+    assert saved(page, photos / "a.png") == (set(), {"dog", "man"})
+    expect(page.locator("#checked")).to_have_text("1 of 4 checked")
+    for part in ("#checked", "#saved"):
+        expect(page.locator(part)).to_be_in_viewport()
+    assert page.evaluate("document.documentElement.scrollWidth") == 390
+
+
+@pytest.mark.usefixtures("no_people")
+def test_adding_learning_accepting_and_going_back_with_a_real_tagger(tmp_path, start, visit, tiny_siglip):
+    draw_library(tmp_path, keyworded=False)
+    d2ia_tf.tagger_from_words(["kite"], backbone=tiny_siglip).save(model := tmp_path / "words.keras")
+    page = visit(start(tmp_path, lambda: ModelSuggester(tmp_path, model, None)))
+    for _ in range(5):  # Every third photo is red.
+        page.keyboard.type("aCherry\n")
+        press(page, "ArrowRight", "s", "ArrowRight", "s", "ArrowRight")
+        page.locator("#bulk").fill("Cherry")
+        page.locator("#reject-on-picked").click()
+        press(page, "Escape")
+    press(page, "l")
+    expect(page.locator("#account-title")).to_have_text("Learned", timeout=120_000)
+    expect(page.locator("nav a", has_text="Cherry")).to_have_text("Cherry8")
+    page.locator("nav a", has_text="Cherry").click()
+    expect(page.locator(".card")).to_have_count(8)
+    press(page, "Shift+Enter")
+    assert saved(page, tmp_path / "new-0.jpg") == ({"Cherry"}, set())
+    page.locator("#go-back").click()
+    expect(page.locator("#account-title")).to_have_text("Went back")

@@ -14,7 +14,8 @@ from d2ia_tf.data.dataset import Dataset
 from d2ia_tf.data.readers.spreadsheet import read_text
 from d2ia_tf.errors import InputError, check_format, reading
 from d2ia_tf.files import PathLike, write_text
-from d2ia_tf.semantics.metrics import semantic_scores, union_of
+from d2ia_tf.semantics.metrics import semantic_scores
+from d2ia_tf.semantics.names import TagSet
 
 FORMAT = 1
 SUBSETS_PER_SET = 3
@@ -23,7 +24,7 @@ MIN_GAP = 0.15  # below it the sets are too alike, and raters would guess
 SIDES = ("left", "right")
 _KIND = "d2ia study"
 
-TagSet = list[list[str]]
+Subsets = list[list[str]]
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ class Question:
     """One image. `sets` and `f1` are in the order of the study's models."""
 
     image: str
-    sets: list[TagSet]
+    sets: list[Subsets]
     f1: list[float]
     left: int  # the model whose set is shown on the left
 
@@ -94,19 +95,38 @@ def worth_asking(f1: np.ndarray) -> np.ndarray:
     return (lower > MIN_F1) & (gap > MIN_GAP)
 
 
+def _of_one_size(pair: Sequence[Subsets]) -> list[Subsets]:
+    unions = [list(dict.fromkeys(tag for subset in its for tag in subset)) for its in pair]
+    kept = [union[: min(map(len, unions))] for union in unions]
+    cut = (
+        [[tag for tag in subset if tag in tags] for subset in its]
+        for its, tags in zip(pair, kept, strict=True)
+    )
+    return [list(filter(None, its)) for its in cut]
+
+
 def design_study(
     dataset: Dataset,
     rows: np.ndarray,
     models: Sequence[str],
-    subsets: Sequence[np.ndarray],
+    sets: Sequence[Sequence[Subsets]],
     seed: int = 0,
+    k: int = 3,
     limit: int | None = None,
+    whole_sets: bool = False,
 ) -> Study:
-    """`subsets` holds both models' tag indices for `rows`, each [images, subsets, k] padded with -1."""
+    """`sets` holds both models' subsets for each of the `rows`, best first and with the best tag first.
+
+    Unless `whole_sets`, the larger of an image's two unions is cut to the size of the other, since a length
+    gives its tagger away. A tag that the data set lacks is shown, and does not count in F1.
+    """
     if limit is not None and limit < 1:
         raise InputError(f"the limit on a study's images must be at least 1, not {limit}")
     vocabulary, truth = dataset.vocabulary, dataset.labels[rows]
-    ensembles = [union_of(indices, len(vocabulary)) for indices in subsets]
+    pairs = [pair if whole_sets else _of_one_size(pair) for pair in zip(*sets, strict=True)]
+    known = TagSet(vocabulary.tags)
+    unions = ([{tag for subset in pair[model] for tag in subset} for pair in pairs] for model in (0, 1))
+    ensembles = [vocabulary.encode([known & union for union in its]) for its in unions]
     f1 = np.column_stack([semantic_scores(vocabulary, ensemble, truth).f1 for ensemble in ensembles])
     passed = np.flatnonzero(worth_asking(f1))
     # RandomState, because NumPy promises its stream for good, and a study is remade from its seed.
@@ -115,15 +135,10 @@ def design_study(
     # Each model is on the left equally often, so that a rater's liking for one side favours neither.
     lefts = generator.permutation((np.arange(len(shown)) + generator.randint(2)) % 2)
 
-    def named(indices: np.ndarray) -> TagSet:
-        return [
-            sorted(vocabulary.tags[tag] for tag in tags if tag >= 0) for tags in indices if tags.max() >= 0
-        ]
-
     questions = [
         Question(
             image=dataset.images[rows[place]],
-            sets=[named(indices[place]) for indices in subsets],
+            sets=[[sorted(subset) for subset in its] for its in pairs[place]],
             f1=f1[place].round(6).tolist(),
             left=int(left),
         )
@@ -134,7 +149,7 @@ def design_study(
         checksum=dataset.checksum,
         synthetic=dataset.synthetic,
         models=list(models),
-        k=subsets[0].shape[2],
+        k=k,
         seed=seed,
         images=len(rows),
         passed=len(passed),

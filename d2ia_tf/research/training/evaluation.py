@@ -109,6 +109,22 @@ def predict(
     return np.concatenate([answer[output][:, :count] for answer in answers])
 
 
+def named_subsets(
+    tagger: Tagger, dataset: Dataset, rows: np.ndarray, k: int, count: int, seed: int
+) -> list[list[list[str]]]:
+    """As `predict`, by the tagger's own names, with each subset's best tag first."""
+    names, found = tagger.vocabulary.tags, predict(tagger, dataset, rows, k, count, seed)
+    scores = (row for batch in in_batches(rows) for row in tagger(dataset.read(batch)).numpy())
+    return [
+        [
+            [names[tag] for tag in sorted(tags[tags >= 0], key=its.item, reverse=True)]
+            for tags in subsets
+            if tags.max() >= 0
+        ]
+        for subsets, its in zip(found, scores, strict=True)
+    ]
+
+
 def measure(dataset: Dataset, rows: np.ndarray, subsets: np.ndarray) -> PerImage:
     """Each image's figures for the union of its `subsets` [images, subsets, k]; scores are in percent."""
     vocabulary, truth = dataset.vocabulary, dataset.labels[rows]

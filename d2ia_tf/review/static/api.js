@@ -1,11 +1,17 @@
-export const UNREACHABLE = "d2ia review is not running. Start it again; all that was saved is on disk.";
+export class Unreachable extends Error {
+  constructor() {
+    super("d2ia review is not running. Start it again, and keep this tab open: it sends what is not saved yet.");
+  }
+}
 
 async function answer(url, options) {
-  const response = await fetch(url, options).catch(() => {
-    throw new Error(UNREACHABLE);
-  });
-  if (!response.ok) throw new Error(await response.text());
-  return response.json();
+  const [response, text] = await fetch(url, options)
+    .then(async (response) => [response, await response.text()])
+    .catch(() => {
+      throw new Unreachable();
+    });
+  if (!response.ok) throw new Error(text);
+  return JSON.parse(text);
 }
 
 export const get = (name, query = {}) => answer(`api/${name}?${new URLSearchParams(query)}`);

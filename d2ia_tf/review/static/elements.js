@@ -15,7 +15,16 @@ export function tagName(tag) {
   return element("bdi", { title: tag }, above, leaf);
 }
 
-export const address = (view, text) => `#${new URLSearchParams(text ? { view, text } : { view })}`;
+const tagKey = (tag) => tag.normalize().toLowerCase().replace(/\s+/g, " ").replace(/ ?\| ?/g, "|");
+
+export const sameTag = (first, second) => tagKey(first) === tagKey(second);
+
+// The view that the address names.
+export const asked = () => ({ view: "open", text: "", folder: "", ...Object.fromEntries(new URLSearchParams(location.hash.slice(1))) });
+
+export function address(view, text = "", folder = asked().folder) {
+  return `#${new URLSearchParams(Object.entries({ view, text, folder }).filter(([, value]) => value))}`;
+}
 
 export const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 

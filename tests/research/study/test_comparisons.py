@@ -10,20 +10,19 @@ from d2ia_tf.semantics.vocabulary import Vocabulary
 
 IMAGES = 60
 # Every image is labelled a, b, c, d.
-THREE_OF_FOUR = [[1, 0], [2, -1], [-1, -1]]  # F1 6/7
-ONE_OF_THREE = [[0, 4], [5, 4], [0, 5]]  # F1 2/7
-ALL_WRONG = [[4, 5]] * 3
+THREE_OF_FOUR = [["b", "a"], ["c"]]  # F1 6/7
+ONE_OF_THREE = [["a", "e"], ["f", "e"], ["a", "f"]]  # F1 2/7
+ALL_WRONG = [["e", "f"]]
 
 
-def design(**settings):
+def design(poor=ONE_OF_THREE, **settings):
     """The second model is worse on the even rows, and the same or irrelevant on the odd ones."""
     vocabulary = Vocabulary.from_hierarchy(list("abcdef"))
     dataset = Dataset.from_arrays(
         vocabulary, np.ones((IMAGES + 4, 2)), vocabulary.encode(["abcd"] * (IMAGES + 4))
     )
-    first = np.array([THREE_OF_FOUR] * IMAGES)
-    second = np.array([ONE_OF_THREE, THREE_OF_FOUR, ONE_OF_THREE, ALL_WRONG] * (IMAGES // 4))
-    return design_study(dataset, np.arange(4, IMAGES + 4), ["good", "poor"], [first, second], **settings)
+    sets = [THREE_OF_FOUR] * IMAGES, [poor, THREE_OF_FOUR, poor, ALL_WRONG] * (IMAGES // 4)
+    return design_study(dataset, np.arange(4, IMAGES + 4), ["good", "poor"], sets, k=2, **settings)
 
 
 def test_the_filter_is_strict_on_both_limits():
@@ -38,6 +37,12 @@ def test_questions_are_the_filtered_images_with_sorted_sets_and_their_ensembles_
     question = study.questions[0]
     assert question.sets == [[["a", "b"], ["c"]], [["a", "e"], ["e", "f"], ["a", "f"]]]
     assert question.f1 == pytest.approx([6 / 7, 2 / 7], abs=1e-6)
+
+
+def test_both_lists_have_one_length_and_may_hold_tags_of_another_vocabulary():
+    longer = [["a", "kite"], ["e", "f"], ["sky"]]
+    assert design(longer).questions[0].sets[1] == [["a", "kite"], ["e"]]
+    assert design(longer, whole_sets=True).questions[0].sets[1] == longer
 
 
 def test_order_and_sides_follow_the_seed_and_sides_are_balanced():

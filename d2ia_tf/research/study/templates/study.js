@@ -28,6 +28,7 @@ function recall(key) {
 
 let rater = recall("rater");
 let place = 0;
+const trail = []; // the images that were left, so that Back returns to the one seen last
 
 // Read afresh each time, so that a second tab adds to the first one's answers and does not replace them.
 const progressKey = () => `progress/${rater.toLowerCase()}`;
@@ -46,8 +47,13 @@ function goTo(next, choices = progress().choices) {
   byId("summary").textContent = `You answered ${answered} of ${end}`;
   byId("end").hidden = place < end;
   byId("resume").hidden = answered === end;
-  byId("back").disabled = place === 0;
+  byId("back").disabled = place === 0 && trail.length === 0;
   byId("skip").disabled = place === end;
+}
+
+function goOn(next, choices) {
+  if (next !== place) trail.push(place);
+  goTo(next, choices);
 }
 
 function firstUnanswered(from, choices = progress().choices) {
@@ -58,7 +64,7 @@ function firstUnanswered(from, choices = progress().choices) {
 function choose(side) {
   if (place === end) return;
   const choices = { ...progress().choices, [place]: side };
-  goTo(firstUnanswered(place + 1, choices), choices);
+  goOn(firstUnanswered(place + 1, choices), choices);
 }
 
 function download() {
@@ -72,6 +78,7 @@ function download() {
 
 function seat(name) {
   rater = name;
+  trail.length = 0;
   remember("rater", name);
   byId("welcome").hidden = Boolean(name);
   byId("sitting").hidden = !name;
@@ -82,10 +89,10 @@ function seat(name) {
 }
 
 const actions = {
-  back: () => goTo(place - 1),
+  back: () => goTo(trail.pop() ?? place - 1),
   // From an answered image it steps by one, so that a rater can page through their answers.
-  skip: () => goTo(place in progress().choices ? place + 1 : firstUnanswered(place + 1)),
-  resume: () => goTo(firstUnanswered(0)),
+  skip: () => place < end && goOn(place in progress().choices ? place + 1 : firstUnanswered(place + 1)),
+  resume: () => goOn(firstUnanswered(0)),
   leave: () => seat(null),
   finish: download,
   download,
