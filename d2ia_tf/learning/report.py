@@ -9,7 +9,7 @@ LEFT_OUT, NAME = "left out", "name"
 _KEPT = {
     TRUSTED: "can be trusted",
     CHECK: "to check by eye",
-    UNTESTED: "learned, but from too few different photos to test",
+    UNTESTED: "learned from too few different photos to test",
     WORD_ONLY: "known by the word alone",
 }
 _DROPPED = {LEFT_OUT: "since the pixels do not predict them", NAME: "since they may be people's names"}

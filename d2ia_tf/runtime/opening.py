@@ -22,7 +22,7 @@ from d2ia_tf.backbones.cache import file_checksum
 from d2ia_tf.backbones.feature_source import FeatureSource
 from d2ia_tf.backbones.hardware import core_count
 from d2ia_tf.backbones.pretrained import SIGLIP2, find_pretrained
-from d2ia_tf.backbones.quiet import without_stderr
+from d2ia_tf.backbones.quiet import load_tensorflow
 from d2ia_tf.backbones.tower import Engine
 from d2ia_tf.errors import InputError, reading
 from d2ia_tf.files import PathLike
@@ -44,8 +44,8 @@ class StoredTagger:
     name_or_path: PathLike
 
     def load(self) -> "Tagger":
-        with without_stderr():
-            from d2ia_tf.models.tagger import Tagger
+        load_tensorflow()
+        from d2ia_tf.models.tagger import Tagger
 
         return Tagger.load(self.name_or_path)
 
@@ -63,8 +63,8 @@ class WordTagger:
     backbone: PathLike | None
 
     def load(self) -> "Tagger":
-        with without_stderr():
-            from d2ia_tf.models.words import tagger_from_words
+        load_tensorflow()
+        from d2ia_tf.models.words import tagger_from_words
 
         return tagger_from_words(self.words, self.hierarchy, self.backbone or SIGLIP2)
 

@@ -48,6 +48,9 @@ class MadeUp:
     def closest(self, photos: Sequence[Path], wanted: str | Path) -> Iterator[tuple[Path, float]]:
         return iter(())
 
+    def people_among(self, tags: Sequence[str]) -> list[str]:
+        return []
+
     def go_back(self) -> None:
         pass
 

@@ -84,9 +84,9 @@ def test_a_gpu_that_does_not_load_is_not_passed_over_in_silence(d2ia, monkeypatc
 
 
 def test_a_saturated_discriminator_is_named(d2ia):
-    settings = ["dia.steps=1", "pretrain_epochs=0", "epochs=2", "control=false", "discriminator_rate=1e4"]
+    settings = ["dia.steps=1", "pretrain_epochs=0", "epochs=3", "control=false", "discriminator_rate=1e4"]
     flags = ["--dataset=demo", "--methods=d2ia", "--k=1", *(f"--set={each}" for each in settings)]
-    assert d2ia("reproduce", *flags, "--set=batch_size=1000", "--out=out").status == 0
+    assert d2ia("reproduce", *flags, "--set=batch_size=200", "--out=out").status == 0
     assert "discriminator is saturated" in Path("out/tables.md").read_text("utf-8")
 
 

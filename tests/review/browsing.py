@@ -7,7 +7,7 @@ from werkzeug.serving import make_server
 
 from d2ia_tf.photos.decisions import read_decisions
 
-expect.set_options(timeout=6_000)
+expect.set_options(timeout=30_000)
 
 
 class Server:

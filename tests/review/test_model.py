@@ -60,3 +60,17 @@ def test_what_was_learned_outlives_the_server_and_can_be_taken_back(tmp_path, st
     review.client.post("/secret/api/go-back", json={})
     assert not review.until(lambda status: status["lesson"] and not status["waiting"])["can_go_back"]
     assert "Cherry" not in review.tags("new-0.jpg") and review.tags("00.jpg", "accepted") == ["Cherry"]
+
+
+def test_teaching_one_tag_leaves_the_others_alone(tmp_path, start, tiny_siglip):
+    draw_library(tmp_path, keyworded=False)
+    (tree := tmp_path / "tree.csv").write_text("child,parent\ncherry,fruit\n")
+    words = d2ia_tf.tagger_from_words(["cherry", "fruit", "kite"], tree, backbone=tiny_siglip)
+    words.save(model := tmp_path / "words.keras")
+    review = start(tmp_path, lambda: ModelSuggester(tmp_path, model, None))
+    for number in range(15):
+        review.decide(f"{number:02}.jpg", {"cherry": "rejected" if number % 3 else "accepted"})
+    review.learn()
+    taggers = words, d2ia_tf.Tagger.load(tmp_path)
+    before, after = (each.tag(tmp_path / "new-0.jpg", all_scores=True)[0]["scores"] for each in taggers)
+    assert after.pop("cherry") > before.pop("cherry") + 0.2 and after == pytest.approx(before, rel=1e-3)

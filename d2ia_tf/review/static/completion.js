@@ -43,6 +43,7 @@ export function complete(input, { choose, leave, more = () => [] }) {
       );
     list.replaceChildren(...options.map(row));
     list.hidden = options.length === 0;
+    if (!list.hidden) list.scrollIntoView({ block: "nearest" });
     input.ariaExpanded = !list.hidden;
     input.setAttribute("aria-activedescendant", list.children[picked]?.id ?? "");
   }
