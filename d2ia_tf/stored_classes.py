@@ -28,6 +28,7 @@ _CLASSES = {
         "BpMllLoss",
         "SoftmaxLoss",
     ),
+    "models.judging_scorer": ("JudgingScorer",),
     "models.scaling": ("FeatureScaling", "UnitRange"),
     "models.scorer": ("Scorer",),
     "models.selectors": ("HeaviestDraws", "ChosenDraws"),

@@ -9,6 +9,7 @@ from absl.flags import FlagValues
 
 from d2ia_tf.errors import InputError
 from d2ia_tf.limits import MAX_SEED
+from d2ia_tf.runtime.languages import LANGUAGES
 
 
 class _PathParser(absl_flags.ArgumentParser):
@@ -31,6 +32,10 @@ def require(options: SimpleNamespace, *names: str) -> None:
 def define_dataset(flags: FlagValues) -> None:
     absl_flags.DEFINE_string("dataset", None, "demo, espgame, iaprtc12, or a file from `d2ia prepare`", flags)
     define_path(flags, "assets", "a folder or zip of the DIA authors' files, instead of downloading them")
+
+
+def define_language(flags: absl_flags.FlagValues) -> None:
+    absl_flags.DEFINE_enum("language", None, LANGUAGES, "of everyday's tags, or of --words", flags)
 
 
 def define_skip(flags: FlagValues) -> None:

@@ -23,6 +23,7 @@ def define(flags: absl_flags.FlagValues) -> None:
     absl_flags.DEFINE_integer("port", None, description, 0, 65535, flags)
     names = "a new sidecar is photo.jpg.xmp (digiKam, darktable) or photo.xmp (Lightroom)"
     absl_flags.DEFINE_enum("xmp-name", "digikam", ["digikam", "lightroom"], names, flags)
+    common_flags.define_language(flags)
     common_flags.define_skip(flags)
     common_flags.define_path(flags, "backbone", "a folder with the weights of the model's backbone")
 
@@ -38,5 +39,6 @@ def run(options: SimpleNamespace, arguments: list[str]) -> None:
         options.port,
         xmp_name=options.xmp_name,
         backbone=options.backbone,
+        language=options.language,
         skip=options.skip,
     )

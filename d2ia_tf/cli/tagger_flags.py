@@ -21,6 +21,7 @@ def define(flags: absl_flags.FlagValues) -> None:
     absl_flags.DEFINE_string("words", None, "your own tags instead: a,b,c, or a file with one a line", flags)
     common_flags.define_path(flags, "hierarchy", "with --words: their parents and synonyms")
     absl_flags.DEFINE_string("exclude", None, "never give these tags, or those below them; as --words", flags)
+    common_flags.define_language(flags)
     common_flags.define_k(flags)
     absl_flags.DEFINE_integer(
         "subsets", Request.subsets, "the most subsets for an image", 1, MAX_SUBSETS, flags
@@ -37,7 +38,8 @@ def chosen_tagger(options: SimpleNamespace, photos: Sequence[str] = ()) -> Store
     if options.words is not None:
         if options.model:
             raise InputError("give either --words or --model")
-        return WordTagger(read_words(options.words)[0], options.hierarchy, options.backbone)
+        return WordTagger(read_words(options.words)[0], options.hierarchy, options.backbone, options.language)
     if options.hierarchy:
         raise InputError("--hierarchy needs --words, since a model brings its own")
-    return StoredTagger(options.model or model_for(photos) or EVERYDAY)
+    learned = None if options.model else model_for(photos)
+    return StoredTagger(learned) if learned else StoredTagger(options.model or EVERYDAY, options.language)

@@ -59,7 +59,9 @@ def write_export(tagger: Tagger | PathLike, out: PathLike, format: str, request:
         raise InputError(f"{refusal}, which samples a k-DPP; export this model as a saved-model")
     backbone = tagger.feature_source.load_backbone(request.backbone) if tagger.feature_source else None
     vocabulary = tagger.vocabulary
-    excluded = Bans(vocabulary.tags, vocabulary.ancestors, request.exclude).excluded
+    excluded = Bans(
+        vocabulary.tags, vocabulary.ancestors, request.exclude, language=tagger.about.get("language")
+    ).excluded
     if not (tags := [tag for tag, gone in zip(vocabulary.tags, excluded, strict=True) if not gone]):
         raise InputError("every tag of the model is excluded, so there is nothing to export")
     if backbone:

@@ -1,5 +1,6 @@
 """The saved, self-contained model: features or photos in, tag subsets out."""
 
+import dataclasses
 import functools
 import io
 import json
@@ -25,6 +26,7 @@ from d2ia_tf.models.answer import answer_graph
 from d2ia_tf.models.loading import FORMAT, load_model
 from d2ia_tf.models.scorer import Scorer
 from d2ia_tf.models.selectors import Selector
+from d2ia_tf.runtime.languages import ENGLISH, translations
 from d2ia_tf.runtime.records import Record, Request, TaggerSpec
 from d2ia_tf.runtime.shipped import EVERYDAY
 from d2ia_tf.runtime.streaming import Images, OnError, stream_records
@@ -86,11 +88,26 @@ class Tagger(keras.Model):
         return other
 
     @staticmethod
-    def load(path: PathLike = EVERYDAY) -> "Tagger":
-        """A `.keras` file, or the name of a shipped tagger: "everyday" or "corel5k"."""
+    def load(path: PathLike = EVERYDAY, language: str | None = None) -> "Tagger":
+        """A `.keras` file, or the name of a shipped tagger: "everyday" or "corel5k".
+
+        `language` is "de", "fr" or "es", for the tags of `everyday` in that language.
+        """
         if not isinstance(model := load_model(path), Tagger):
             raise InputError(f"{path}: holds a {type(model).__name__}, not a tagger")
-        return model
+        if language in (None, model.about.get("language", ENGLISH)):
+            return model
+        names, tags = translations(language), model.vocabulary.tags
+        if model.about != {"method": EVERYDAY} or not names.keys() >= set(tags):
+            raise InputError(
+                f"{path}: keeps its own tags; only everyday (--model=everyday) has other languages"
+            )
+        vocabulary = dataclasses.replace(model.vocabulary, tags=tuple(map(names.__getitem__, tags)))
+        selector = model.selector.from_config(
+            model.selector.get_config() | {"vocabulary": vocabulary.to_config()}
+        )
+        about = model.about | {"language": language}
+        return Tagger(model.scorer, selector, model.feature_count, None, model.feature_source, about)
 
     def save(
         self, filepath: PathLike, *args: Any, readable_as: Sequence[Path] | None = None, **kwargs: Any

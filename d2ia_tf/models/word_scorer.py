@@ -79,7 +79,12 @@ class NamingScorer(ScorerFromWords):
         self.slopes = self.add_weight((2,), "zeros", trainable=False, name="slopes")
 
     def call(self, features: tf.Tensor) -> tf.Tensor:
+        return self.logits_and_shares(features)[0]
+
+    def logits_and_shares(self, features: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        """Also each word's share of each region, [images, regions, tags]."""
         z_scores = self.z_scores(features)
-        shares = tf.reduce_sum(self.attention * tf.nn.softmax(z_scores + self.preference), axis=1)
+        shares = tf.nn.softmax(z_scores + self.preference)
+        won = tf.math.log(tf.reduce_sum(self.attention * shares, axis=1) + _LEAST_SHARE)
         salience = z_scores[:, 0] - tf.reduce_mean(z_scores, axis=1)
-        return self.slopes[0] * tf.math.log(shares + _LEAST_SHARE) + self.slopes[1] * salience + self.bias
+        return self.slopes[0] * won + self.slopes[1] * salience + self.bias, shares

@@ -1,5 +1,6 @@
 """A tagger for any words, with no training."""
 
+import dataclasses
 import logging
 import os
 from collections.abc import Iterable, Sequence
@@ -18,7 +19,8 @@ from d2ia_tf.models.word_reference import Reference
 from d2ia_tf.models.word_scorer import WordScorer
 from d2ia_tf.models.word_selector import WordSubsets
 from d2ia_tf.models.word_senses import embed_tags
-from d2ia_tf.semantics.names import SEPARATOR, TagSet, path_edges, tidy_tag
+from d2ia_tf.runtime.languages import meanings
+from d2ia_tf.semantics.names import SEPARATOR, TagSet, names_in, path_edges, tidy_tag
 from d2ia_tf.semantics.vocabulary import Vocabulary
 
 # From evidence to a logit; docs/words.md says what they were fitted on.
@@ -29,18 +31,24 @@ _log = logging.getLogger(__name__)
 
 
 def tagger_from_words(
-    words: Iterable[str] | PathLike, hierarchy: PathLike | None = None, backbone: PathLike = SIGLIP2
+    words: Iterable[str] | PathLike,
+    hierarchy: PathLike | None = None,
+    backbone: PathLike = SIGLIP2,
+    language: str | None = None,
 ) -> Tagger:
     """`words` are tags in any language: a list, a file with one on each line, or one text with commas.
 
     Subsets are distinct by the `hierarchy` file and by the parents in paths such as `Animals|Cat`. Without
     either, WordNet relates the English words. Words whose embeddings nearly agree are kept apart too, unless
-    a `hierarchy` is given.
+    a `hierarchy` is given. With a `language`, "de", "fr" or "es", a word that is one of `everyday`'s in that
+    language is read as that one: `Boot` is a boat.
     """
     tags = read_words(words)[0] if isinstance(words, str | os.PathLike) else _checked(words)
-    vocabulary = _vocabulary(tags, hierarchy)
+    known = meanings(language) if language else {}
+    read_as = [SEPARATOR.join(known.get(name.lower(), name) for name in names_in(tag)) for tag in tags]
+    vocabulary = _vocabulary(tags, read_as, hierarchy)
     source = FeatureSource.of_regions(backbone)
-    scorer = word_scorer(tags, source)
+    scorer = word_scorer(read_as, source)
     alike = () if hierarchy else alike_pairs(scorer.directions.numpy().T, ALIKE)
     if names := set(filed_as_people(source, tags)):
         _log.info("These are never given, since we do not know faces: %s", ", ".join(sorted(names)[:20]))
@@ -67,10 +75,12 @@ def _checked(words: Iterable[str]) -> list[str]:
     return tags
 
 
-def _vocabulary(tags: Sequence[str], hierarchy: PathLike | None) -> Vocabulary:
+def _vocabulary(tags: Sequence[str], read_as: Sequence[str], hierarchy: PathLike | None) -> Vocabulary:
     own = Relations("the words' paths", path_edges(tags))
     if hierarchy is not None:
         return vocabulary_among(tags, own | read_hierarchy(hierarchy, tags, allow_unknown=True))
     if any(SEPARATOR in tag for tag in tags):
         return vocabulary_among(tags, own)
-    return vocabulary_from_wordnet(tags)
+    # A list may hold a word both in English and in its own language.
+    english = read_as if len(set(read_as)) == len(tags) else tags
+    return dataclasses.replace(vocabulary_from_wordnet(english), tags=tuple(tags))

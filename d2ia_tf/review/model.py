@@ -21,7 +21,10 @@ from d2ia_tf.runtime.streaming import stream_records
 class ModelSuggester:
     """Suggests the union of the subsets that `tag` gives. What it learns is kept in the `folder`."""
 
-    def __init__(self, folder: Path, model: PathLike | None, backbone: PathLike | None) -> None:
+    def __init__(
+        self, folder: Path, model: PathLike | None, backbone: PathLike | None, language: str | None = None
+    ) -> None:
+        self._language = language
         self._folder, self._given, self._request = folder, model, Request(backbone=backbone)
         self._open()
 
@@ -62,7 +65,7 @@ class ModelSuggester:
                 progress(done, len(chosen))
                 yield example
 
-        learned = teach(StoredTagger(self._in_use).load(), examples, self._request.backbone, counted)
+        learned = teach(self._stored(self._in_use).load(), examples, self._request.backbone, counted)
         learned.save(folder_model.next_model(self._folder, self._in_use), readable_as=photos)
         folder_model.drop_oldest(self._folder)
         self._open()
@@ -72,12 +75,17 @@ class ModelSuggester:
         folder_model.go_back(self._folder)
         self._open()
 
+    def _stored(self, model: PathLike) -> StoredTagger:
+        return StoredTagger(
+            model, None if folder_model.is_kept_in(self._folder, Path(model)) else self._language
+        )
+
     def _open(self) -> None:
         if self._given is None:
             in_use: PathLike = folder_model.model_for([self._folder]) or EVERYDAY
         else:
             in_use = folder_model.current_model(self._folder, self._given) or self._given
-        model = open_model(StoredTagger(in_use), self._request)
+        model = open_model(self._stored(in_use), self._request)
         if model.spec.feature_source is None:
             raise InputError("this model was trained on given features, and cannot tag photos")
         self._in_use, self._model = in_use, model

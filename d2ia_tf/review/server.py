@@ -34,6 +34,7 @@ def serve_review(
     *,
     xmp_name: Literal["digikam", "lightroom"] = "digikam",
     backbone: PathLike | None = None,
+    language: str | None = None,
     skip: Patterns = (),
     on_ready: Callable[[str], None] | None = None,
 ) -> None:
@@ -42,6 +43,7 @@ def serve_review(
     `model` is a tagger, its file or a shipped tagger's name. By default it is what the folder has learned, or
     else `everyday`. `port` is by default the folder's last one, 8642 or any free one; 0 is any free one.
     `xmp_name` names new sidecars, as for `tag`. `backbone` is a folder with the backbone's weights.
+    `language` is that of `everyday`'s tags; a learned model keeps the tags that it has.
     """
 
     if backbone is not None:
@@ -54,7 +56,12 @@ def serve_review(
         if path is not None and not model_file(path).is_file():
             raise InputError(f"{path}: no such file")
         library = Library(Path(folder), SidecarWriter(xmp_name), skip)
-        serve(library, lambda: ModelSuggester(library.folder, path, backbone), port, on_ready or _announce)
+        serve(
+            library,
+            lambda: ModelSuggester(library.folder, path, backbone, language),
+            port,
+            on_ready or _announce,
+        )
 
 
 def serve(

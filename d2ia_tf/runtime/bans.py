@@ -11,6 +11,7 @@ from d2ia_tf.data.readers.words import read_words
 from d2ia_tf.errors import InputError
 from d2ia_tf.files import PathLike
 from d2ia_tf.photos.decisions import read_decisions
+from d2ia_tf.runtime.languages import translations
 from d2ia_tf.semantics.names import TagSet, lineage, may_be_same
 
 _log = logging.getLogger(__name__)
@@ -25,12 +26,16 @@ class Bans:
         ancestors: Sequence[Sequence[int]],
         exclude: Iterable[str] | PathLike | None,
         quiet: bool = False,
+        language: str | None = None,
     ) -> None:
-        self._tags = tags
+        """In a model of another `language`, a tag's English name bans it too."""
+        self._tags, own = tags, TagSet(tags if language else ())
+        table = translations(language).items() if language else ()
+        self._translated = {english.lower(): word for english, word in table if english not in own}
         self._by_rejection: dict[str, np.ndarray] = {}
         self.excluded = np.zeros(len(tags), bool)
         if names := _names(exclude):
-            named = _under(tags, names, quiet)
+            named = _under(tags, list(map(self._in_its_language, names)), quiet)
             self.excluded = named | [named[list(above)].any() for above in ancestors]
 
     def of_photo(self, photo: Path) -> np.ndarray:
@@ -40,11 +45,15 @@ class Bans:
             _log.warning("Tags rejected for %s may be given again. %s", photo, error)
             return self.excluded
         for name in set(rejected) - self._by_rejection.keys():
-            self._by_rejection[name] = np.flatnonzero([may_be_same(tag, name) for tag in self._tags])
+            meant = self._in_its_language(name)
+            self._by_rejection[name] = np.flatnonzero([may_be_same(tag, meant) for tag in self._tags])
         banned = self.excluded.copy()
         for name in rejected:
             banned[self._by_rejection[name]] = True
         return banned
+
+    def _in_its_language(self, name: str) -> str:
+        return self._translated.get(name.lower(), name)
 
 
 def _names(exclude: Iterable[str] | PathLike | None) -> list[str]:

@@ -26,6 +26,7 @@ from d2ia_tf.backbones.quiet import load_tensorflow
 from d2ia_tf.backbones.tower import Engine
 from d2ia_tf.errors import InputError, reading
 from d2ia_tf.files import PathLike
+from d2ia_tf.runtime.languages import translations
 from d2ia_tf.runtime.records import Request, TaggerSpec
 from d2ia_tf.runtime.shipped import checkpoints_folder, model_file
 from d2ia_tf.runtime.streaming import Model
@@ -42,18 +43,19 @@ _log = logging.getLogger(__name__)
 @dataclass(frozen=True)
 class StoredTagger:
     name_or_path: PathLike
+    language: str | None = None
 
     def load(self) -> "Tagger":
         load_tensorflow()
         from d2ia_tf.models.tagger import Tagger
 
-        return Tagger.load(self.name_or_path)
+        return Tagger.load(self.name_or_path, self.language)
 
     def fingerprint(self) -> object:
         """All that the tagger is made from, or None where that cannot be known."""
         path = model_file(self.name_or_path)
         with reading(path, "a Keras model"):
-            return file_checksum(path) if path.is_file() else None
+            return [file_checksum(path), _table_of(self.language)] if path.is_file() else None
 
 
 @dataclass(frozen=True)
@@ -61,12 +63,13 @@ class WordTagger:
     words: Sequence[str]
     hierarchy: PathLike | None
     backbone: PathLike | None
+    language: str | None = None
 
     def load(self) -> "Tagger":
         load_tensorflow()
         from d2ia_tf.models.words import tagger_from_words
 
-        return tagger_from_words(self.words, self.hierarchy, self.backbone or SIGLIP2)
+        return tagger_from_words(self.words, self.hierarchy, self.backbone or SIGLIP2, self.language)
 
     def fingerprint(self) -> object:
         if self.hierarchy is None:
@@ -78,7 +81,8 @@ class WordTagger:
         backbone = find_pretrained(self.backbone or SIGLIP2)
         # The fixed words that every score is measured against.
         reference = [file_checksum(path) for path in sorted(checkpoints_folder().glob("*.npz"))]
-        return [self.words, relations, backbone.name, backbone.checksum, backbone.config, reference]
+        words = [self.words, _table_of(self.language)]
+        return [words, relations, backbone.name, backbone.checksum, backbone.config, reference]
 
 
 def open_model(source: StoredTagger | WordTagger, request: Request) -> Model:
@@ -93,6 +97,10 @@ def open_model(source: StoredTagger | WordTagger, request: Request) -> Model:
     if tagger.draws_at_random(request) or not (converted := _place_for(source, request)):
         return tagger
     return _ConvertedTagger(tagger.spec, converted, lambda: tagger)
+
+
+def _table_of(language: str | None) -> object:
+    return language and translations(language)
 
 
 def _place_for(source: StoredTagger | WordTagger, request: Request) -> litert.Converted | None:

@@ -52,7 +52,8 @@ def stream_records(
     """
     spec = model.spec
     given: Any = [images] if isinstance(images, _PHOTO_TYPES) else images
-    bans, on_error = Bans(spec.tags, spec.ancestors, request.exclude), on_error or raise_error
+    bans = Bans(spec.tags, spec.ancestors, request.exclude, language=spec.about.get("language"))
+    on_error = on_error or raise_error
     if not hasattr(given, "__len__"):
         return _records(model, _lazy_rows(model, iter(given), bans, request, on_error), request)
     if len(given) == 0:

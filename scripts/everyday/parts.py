@@ -1,6 +1,5 @@
 """`everyday` as parts that come from text alone, and the few constants that weigh them."""
 
-import json
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -10,7 +9,6 @@ import tensorflow as tf
 
 from d2ia_tf.backbones.feature_source import FeatureSource
 from d2ia_tf.backbones.siglip.windows import window_masks
-from d2ia_tf.models.tagger import Tagger
 from d2ia_tf.models.word_hierarchy import alike_pairs
 from d2ia_tf.models.word_reference import Reference
 from d2ia_tf.models.word_scorer import NamingScorer
@@ -39,6 +37,7 @@ class Parts:
             [usage.log_counts(), usage.log_repeats(), np.log(distances), usage.prominence(self.own)]
         )
         self.traits = ((traits - traits.mean(1, keepdims=True)) / traits.std(1, keepdims=True)).astype("f4")
+        self.alike = alike_pairs(self.own, _ALIKE)
         self.vocabulary = Vocabulary.from_hierarchy(words.tags, parents_of(words))
 
     @classmethod
@@ -70,16 +69,10 @@ class Parts:
         return WordSubsets(
             self.vocabulary,
             hidden=map(self.words.tags.index, listed(CHOICES["headings"])),
-            alike=alike_pairs(self.own, _ALIKE),
+            alike=self.alike,
             rewords=True,
             **constants["subsets"],
         )
-
-    def tagger(self) -> Tagger:
-        constants = json.loads(CONSTANTS_FILE.read_text(encoding="utf-8"))
-        scorer, selector = self.scorer(constants), self.selector(constants)
-        feature_count = self.source.regions * scorer.width
-        return Tagger(scorer, selector, feature_count, None, self.source, {"method": "everyday"})
 
 
 def _region_traits(grid: int = 14) -> np.ndarray:
