@@ -1,4 +1,7 @@
 # The public names. Editors read this file, and `__init__.py` imports each name from it on first use.
+from .batch.results import RESULT_SCHEMA as RESULT_SCHEMA
+from .batch.running import arrow_tagger as arrow_tagger
+from .batch.running import tag_shards as tag_shards
 from .cli import main as main
 from .data.authors.dia_assets import load_dia_assets as load_dia_assets
 from .data.dataset import Dataset as Dataset

@@ -1,6 +1,6 @@
 """Measures speed and memory; docs/performance.md has the figures. It uses a GPU when it finds one.
 
-python scripts/benchmark.py [tagging] [kernels] [schedule] [scale] [--peer-python=PYTHON] [--assets=DIR|ZIP]
+python scripts/benchmark.py [tagging] [throughput] [finding] [kernels] [schedule] [scale] [--assets=DIR|ZIP]
 """
 
 import importlib
@@ -12,14 +12,12 @@ from pathlib import Path
 
 from absl import app, flags
 
-PARTS = ("kernels", "tagging", "schedule", "scale")
+PARTS = ("kernels", "tagging", "throughput", "finding", "schedule", "scale")
 _ASSETS = flags.DEFINE_string(
     "assets", None, "ESP Game's files; without them, a synthetic stand-in of its size"
 )
-_PEER = flags.DEFINE_string(
-    "peer-python", sys.executable, "for tagging: a Python with transformers and PyTorch"
-)
-_NEW = flags.DEFINE_integer("new-photos", 500, "for tagging: the photos that go through each tower", 16)
+_PEER = flags.DEFINE_string("peer-python", None, "for tagging: a Python with transformers and PyTorch")
+_NEW = flags.DEFINE_integer("new-photos", 500, "for throughput: the photos of each command", 16)
 _CACHED = flags.DEFINE_integer("cached-photos", 10_000, "for tagging: the photos that are in the cache", 16)
 _CALLS = flags.DEFINE_integer("calls", 100, "for tagging: the calls of Tagger.tag", 2)
 _ROUNDS = flags.DEFINE_integer("rounds", 5, "for tagging: the fresh processes of each kind", 1)
@@ -31,11 +29,16 @@ def main(argv: list[str]) -> None:
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     sys.path.insert(0, str(Path(__file__).parents[1]))
     print(_processor())
+    of_photos: dict[str, list[flags.FlagHolder]] = {
+        "tagging": [_PEER, _CACHED, _CALLS, _ROUNDS],
+        "throughput": [_NEW],
+        "finding": [],
+    }
     for part in argv[1:] or PARTS[:1]:
         module = importlib.import_module(f"scripts.benchmarks.{part}")
-        if part == "tagging":
-            print("\ntagging")
-            module.run(_PEER.value, _NEW.value, _CACHED.value, _CALLS.value, _ROUNDS.value)
+        if part in of_photos:
+            print(f"\n{part}")
+            module.run(*(flag.value for flag in of_photos[part]))
         else:
             from scripts.benchmarks.synthetic import espgame_sized
 

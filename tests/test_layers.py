@@ -10,7 +10,7 @@ from d2ia_tf import stored_classes
 
 PACKAGE = Path(__file__).parents[1] / "d2ia_tf"
 # From the top; the parts of one entry may not import each other. The package's own modules lie below all.
-LAYERS = "cli research,review learning models runtime,dpp data backbones photos semantics"
+LAYERS = "cli research,review,batch learning models runtime,dpp data backbones photos semantics"
 DEPTH = {part: depth for depth, layer in enumerate(LAYERS.split()) for part in layer.split(",")}
 
 

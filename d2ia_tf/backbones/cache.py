@@ -98,6 +98,14 @@ def open_cache(name: str, folder: Path | None = None) -> Iterator[Cache]:
         ) from error
 
 
+@contextmanager
+def no_cache() -> Iterator[Cache]:
+    """It has nothing, and keeps nothing."""
+    with closing(_Database(":memory:")) as database:
+        database.is_full = True
+        yield Cache(database)
+
+
 def pack_regions(embeddings: np.ndarray) -> bytes:
     """The whole photo in float32, and its windows in int8. They are unit vectors, so they need no scale.
 
@@ -148,16 +156,16 @@ class _Database(sqlite3.Connection):
     def __init__(self, path: Path | str) -> None:
         # A stream of features may be read on by another thread than the one that began it.
         super().__init__(path, _WAIT_SECONDS, isolation_level=None, check_same_thread=False)
-        self._path, self._is_full = path, False
+        self._path, self.is_full = path, False
 
     def write(self, statement: str, row: Sequence[object]) -> None:
         try:
-            if not self._is_full:
+            if not self.is_full:
                 self.execute(statement, row)
         except sqlite3.OperationalError as error:
             if _primary_code(error) not in _NO_ROOM:
                 raise
-            self._is_full = True
+            self.is_full = True
             _log.warning(_NOT_CACHED, self._path, error)
 
 

@@ -43,14 +43,14 @@ def write_saved_model(folder: Path, signatures: Mapping[str, Any]) -> None:
     tf.saved_model.save(module, str(folder), dict(signatures), options)
 
 
-def to_litert(traced: Any, int8: bool = False) -> bytes:
-    """With `int8`, weights are stored so, and a matrix product's inputs are rounded so as it runs."""
+def to_litert(traced: Any, weights: str = "float32") -> bytes:
+    """`weights` may be `half`, or `int8`, to which a matrix product's inputs are then rounded too."""
     with tempfile.TemporaryDirectory() as scratch:
         folder, out = Path(scratch, "saved"), Path(scratch, "converted")
         write_saved_model(folder, {"serving_default": traced})
         is_large = sum(path.stat().st_size for path in folder.rglob("*")) > _LARGE_BYTES
         try:
-            (_convert_apart if is_large else converter.convert)(str(folder), str(out), int8)
+            (_convert_apart if is_large else converter.convert)(str(folder), str(out), weights)
         except OSError:
             raise
         except Exception as error:  # The converter's own error class is not public.
@@ -60,8 +60,8 @@ def to_litert(traced: Any, int8: bool = False) -> bytes:
         return out.read_bytes()
 
 
-def _convert_apart(folder: str, out: str, int8: bool) -> None:
-    command = [sys.executable, "-P", converter.__file__, folder, out, *["int8"] * int8]
+def _convert_apart(folder: str, out: str, weights: str) -> None:
+    command = [sys.executable, "-P", converter.__file__, folder, out, weights]
     result = subprocess.run(command, capture_output=True, text=True, errors="replace")
     if result.returncode:
         raise RuntimeError(

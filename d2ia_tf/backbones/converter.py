@@ -1,4 +1,4 @@
-"""From a SavedModel to LiteRT. As a program, it takes the folder, the file to write, and maybe `int8`."""
+"""From a SavedModel to LiteRT. As a program, it takes the arguments of `convert`."""
 
 import sys
 from pathlib import Path
@@ -6,11 +6,12 @@ from pathlib import Path
 import tensorflow as tf
 
 
-def convert(folder: str, out: str, int8: bool) -> None:
+def convert(folder: str, out: str, weights: str) -> None:
     converter = tf.lite.TFLiteConverter.from_saved_model(folder)
-    converter.optimizations = [tf.lite.Optimize.DEFAULT] if int8 else []
+    converter.optimizations = [] if weights == "float32" else [tf.lite.Optimize.DEFAULT]
+    converter.target_spec.supported_types = [tf.float16] * (weights == "half")
     Path(out).write_bytes(converter.convert())
 
 
 if __name__ == "__main__":
-    convert(sys.argv[1], sys.argv[2], "int8" in sys.argv[3:])
+    convert(*sys.argv[1:])

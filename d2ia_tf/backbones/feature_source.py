@@ -13,7 +13,7 @@ import numpy as np
 
 from d2ia_tf.backbones import embedding
 from d2ia_tf.backbones.backbone import Backbone
-from d2ia_tf.backbones.cache import open_cache
+from d2ia_tf.backbones.cache import no_cache, open_cache
 from d2ia_tf.backbones.catalogue import backbone_of
 from d2ia_tf.backbones.embedding import Photo
 from d2ia_tf.backbones.pretrained import SIGLIP2, find_pretrained, find_stored_pretrained, stored_name
@@ -103,6 +103,7 @@ class FeatureSource:
         backbone: PathLike | None = None,
         engine: Engine | None = None,
         precision: str = "auto",
+        cached: bool = True,
     ) -> Iterator[tuple[Photo, np.ndarray | InputError]]:
         """Yields each photo in order, with its float32 row or the reason that it cannot be read.
 
@@ -111,7 +112,7 @@ class FeatureSource:
         """
         network = self.load_backbone(backbone)
         tower = network.tower(engine, precision)
-        with open_cache(network.cache_name(engine, precision)) as cache:
+        with open_cache(network.cache_name(engine, precision)) if cached else no_cache() as cache:
             for photo, raw in embedding.embed_photos(network, photos, cache, self.regions, tower):
                 yield photo, raw if isinstance(raw, InputError) else self.project(raw)
 

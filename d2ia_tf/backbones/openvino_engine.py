@@ -25,13 +25,13 @@ def has_bfloat16() -> bool:
     simd: Any = np.show_config("dicts")["SIMD Extensions"]
     has_avx512 = any("AVX512" in name for name in [*simd.get("baseline", ()), *simd.get("found", ())])
     is_worth_asking = has_avx512 and importlib.util.find_spec("openvino") is not None
-    return is_worth_asking and "BF16" in _core().get_property("CPU", "OPTIMIZATION_CAPABILITIES")
+    return is_worth_asking and "BF16" in core().get_property("CPU", "OPTIMIZATION_CAPABILITIES")
 
 
 def target() -> list[Any]:
     """What a compiled tower depends on, beside its graph."""
     processor = (
-        _core().get_property("CPU", name) for name in ("FULL_DEVICE_NAME", "OPTIMIZATION_CAPABILITIES")
+        core().get_property("CPU", name) for name in ("FULL_DEVICE_NAME", "OPTIMIZATION_CAPABILITIES")
     )
     return [_openvino().get_version(), *processor]
 
@@ -41,7 +41,7 @@ def compile_graph(litert_graph: bytes) -> bytes:
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         (path := Path(scratch, "tower.tflite")).write_bytes(litert_graph)
         try:
-            _core().compile_model(path, "CPU", _settings()).export_model(compiled := io.BytesIO())
+            core().compile_model(path, "CPU", _settings()).export_model(compiled := io.BytesIO())
         except RuntimeError as error:
             raise ConversionError(str(error).strip().splitlines()[-1][:200]) from error
     return compiled.getvalue()
@@ -52,7 +52,7 @@ class Runner:
 
     def __init__(self, path: Path) -> None:
         self._weights = _openvino().Tensor(np.memmap(path, np.uint8, "c"), shared_memory=True)
-        self._request = _core().import_model(self._weights, "CPU", _settings()).create_infer_request()
+        self._request = core().import_model(self._weights, "CPU", _settings()).create_infer_request()
         self._turn = threading.Lock()
 
     def __call__(self, pixels: np.ndarray) -> np.ndarray:
@@ -70,7 +70,7 @@ def _settings() -> dict[str, Any]:
 
 
 @functools.cache
-def _core() -> Any:
+def core() -> Any:
     return _openvino().Core()
 
 

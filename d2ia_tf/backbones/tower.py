@@ -123,7 +123,7 @@ class Tower:
         pretrained.weights_file()  # A download, or its failure, is told first.
         _log.info("Converting %s so that it starts quickly: once, in about a minute.", pretrained.name)
         traced = _conversion().trace_tower(self._backbone, self.batch)
-        return _conversion().to_litert(traced, int8=self._precision == "int8")
+        return _conversion().to_litert(traced, "int8" if self._precision == "int8" else "float32")
 
 
 def _conversion() -> ModuleType:

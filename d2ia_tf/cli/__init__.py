@@ -24,6 +24,7 @@ COMMANDS = {
     "learn": "learn your own keywords from a partly keyworded folder",
     "review": "check and correct suggested tags in your browser",
     "withdraw": "take undecided suggestions out of your sidecars",
+    "batch": "tag shards of millions of images, here or on Spark",
     "export": "write a tagger as a SavedModel or as LiteRT",
     "hierarchy": "propose parents and synonyms for your tags, from WordNet",
     "prepare": "make a data set of tagged photos or features",

@@ -15,6 +15,9 @@ from d2ia_tf.runtime.records import Request
 def define(flags: absl_flags.FlagValues) -> None:
     absl_flags.DEFINE_enum("format", None, ["saved-model", "litert"], "what to write", flags)
     common_flags.define_path(flags, "out", "the SavedModel's folder, or the .tflite file")
+    absl_flags.DEFINE_enum(
+        "weights", "float32", ["float32", "half", "int8"], "for litert; int8 is lossy", flags
+    )
     tagger_flags.define(flags)
 
 
@@ -23,6 +26,6 @@ def run(options: SimpleNamespace, arguments: list[str]) -> None:
     tagger = tagger_flags.chosen_tagger(options).load()
     from d2ia_tf.models.export import write_export
 
-    tags = write_export(tagger, options.out, options.format, Request.of(vars(options)))
+    tags = write_export(tagger, options.out, options.format, Request.of(vars(options)), options.weights)
     taken = "pixels" if tagger.feature_source else f"{tagger.feature_count} features"
     print(f"{options.out}: from {taken} to {len(tags):,} tags")

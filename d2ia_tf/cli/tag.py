@@ -16,7 +16,6 @@ from typing import Any
 from absl import flags as absl_flags
 from tqdm import tqdm
 
-from d2ia_tf.backbones.tower import PRECISIONS
 from d2ia_tf.cli import common_flags, tagger_flags
 from d2ia_tf.data.readers.features import read_features
 from d2ia_tf.errors import InputError
@@ -42,8 +41,7 @@ def define(flags: absl_flags.FlagValues) -> None:
     absl_flags.DEFINE_boolean("new", False, "take only the photos that have no sidecar of ours yet", flags)
     common_flags.define_skip(flags)
     absl_flags.DEFINE_boolean("all-scores", False, "give every tag's score, not only the subsets'", flags)
-    precision = "of the image tower; auto is half where the device has it, and int8 changes scores"
-    absl_flags.DEFINE_enum("precision", Request.precision, PRECISIONS, precision, flags)
+    tagger_flags.define_precision(flags)
     absl_flags.DEFINE_enum("format", "table", ["table", "jsonl", "csv"], "how to print the tags", flags)
     common_flags.define_path(flags, "html", "also write a gallery to this file")
     absl_flags.DEFINE_boolean("xmp", False, "also write each photo's likely tags to its sidecar", flags)

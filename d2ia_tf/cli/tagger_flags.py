@@ -5,6 +5,7 @@ from types import SimpleNamespace
 
 from absl import flags as absl_flags
 
+from d2ia_tf.backbones.tower import PRECISIONS
 from d2ia_tf.cli import common_flags
 from d2ia_tf.data.readers.words import read_words
 from d2ia_tf.errors import InputError
@@ -32,6 +33,11 @@ def define(flags: absl_flags.FlagValues) -> None:
     absl_flags.DEFINE_float("min-score", None, lowest, 0, 1, flags)
     backbone = "the folder or hub name of the model's backbone; with --words, of any SigLIP 2"
     absl_flags.DEFINE_string("backbone", None, backbone, flags)
+
+
+def define_precision(flags: absl_flags.FlagValues) -> None:
+    precision = "of the image tower; auto is half where the device has it, and int8 changes scores"
+    absl_flags.DEFINE_enum("precision", Request.precision, PRECISIONS, precision, flags)
 
 
 def chosen_tagger(options: SimpleNamespace, photos: Sequence[str] = ()) -> StoredTagger | WordTagger:

@@ -22,6 +22,7 @@ from d2ia_tf.models.tagger import Tagger
 from d2ia_tf.runtime.bans import Bans
 from d2ia_tf.runtime.records import Request
 
+WEIGHTS = ("float32", "half", "int8")
 _CARD = "tagger.json"
 _EXTRAS = "assets.extra"  # where a SavedModel keeps files that its graph does not read
 _SAVED_MODEL_PARTS = {"saved_model.pb", "fingerprint.pb", "variables", "assets", _EXTRAS}
@@ -41,16 +42,24 @@ def export_tagger(
     min_score: float = Request.min_score,
     exclude: Iterable[str] | PathLike | None = None,
     backbone: PathLike | None = None,
+    weights: str = "float32",
 ) -> None:
-    """Writes a "saved-model" folder or a "litert" file, with these options of `Tagger.tag` built in."""
-    write_export(tagger, out, format, Request.of(locals()))
+    """Writes a "saved-model" folder or a "litert" file, with these options of `Tagger.tag` built in.
+
+    LiteRT can store its `weights` as "half" or "int8".
+    """
+    write_export(tagger, out, format, Request.of(locals()), weights)
 
 
-def write_export(tagger: Tagger | PathLike, out: PathLike, format: str, request: Request) -> list[str]:
+def write_export(
+    tagger: Tagger | PathLike, out: PathLike, format: str, request: Request, weights: str
+) -> list[str]:
     """Returns the export's tags. Those that `request` excludes are nowhere in it, not even by name."""
     out = Path(out)
     if format not in ("saved-model", "litert"):
         raise InputError(f"the format must be saved-model or litert; got {format!r}")
+    if weights not in (WEIGHTS if format == "litert" else WEIGHTS[:1]):
+        raise InputError(f"the weights must be float32, or for litert half or int8; got {weights!r}")
     _check_destination(out, format)
     tagger = tagger if isinstance(tagger, Tagger) else Tagger.load(tagger)
     tagger.check(request)
@@ -67,12 +76,14 @@ def write_export(tagger: Tagger | PathLike, out: PathLike, format: str, request:
     if backbone:
         _log.info("Exporting the model with %s; this can take minutes.", backbone.name)
     traced = _trace(tagger, backbone, request, excluded, tags, images=1 if format == "litert" else None)
-    card = json.dumps(_card(tagger, backbone, request, tags), ensure_ascii=False, indent=1)
+    card = json.dumps(
+        _card(tagger, backbone, request, tags) | {"weights": weights}, ensure_ascii=False, indent=1
+    )
     if format == "saved-model":
         _write_folder(out, traced, tags, card)
         return tags
     try:
-        graph = to_litert(traced)
+        graph = to_litert(traced, weights)
     except ConversionError as error:
         raise InputError(f"{refusal} with its scorer ({error}); export it as a saved-model") from error
     with whole_file(out) as draft:
@@ -120,7 +131,10 @@ def _trace(
         answer = tagger.answer_graph(request, **inputs)
         subsets = tf.gather(new_index, answer["subsets"] + 1)
         scores = tf.gather(answer["scores"], np.flatnonzero(~excluded).astype(np.int32), axis=1)
-        return {"scores": scores, "subsets": subsets, "tags": tf.gather(["", *tags], subsets + 1)}
+        ensemble = _union(subsets, scores)
+        names = {"tags": subsets, "ensemble_tags": ensemble}
+        named = {name: tf.gather(["", *tags], indices + 1) for name, indices in names.items()}
+        return {"scores": scores, "subsets": subsets, "ensemble": ensemble, **named}
 
     if backbone is None or source is None:
         return signature(of_features, tf.TensorSpec([images, tagger.feature_count], tf.float32, "features"))
@@ -135,8 +149,17 @@ def _trace(
     return signature(of_pixels, tf.TensorSpec([images, backbone.size, backbone.size, 3], tf.uint8, "pixels"))
 
 
+def _union(subsets: tf.Tensor, scores: tf.Tensor) -> tf.Tensor:
+    """Each image's tags once, the best first, padded with -1."""
+    size = min(subsets.shape[1] * subsets.shape[2], scores.shape[1])
+    is_given = tf.reduce_any(subsets[..., None] == tf.range(scores.shape[1]), axis=(1, 2))
+    best, tags = tf.math.top_k(tf.where(is_given, scores, -1.0), size)
+    return tf.where(best >= 0, tags, -1)
+
+
 def _card(tagger: Tagger, backbone: Backbone | None, request: Request, tags: list[str]) -> dict[str, Any]:
     names, kept = tagger.vocabulary.tags, set(tags)
+    source = tagger.feature_source and tagger.feature_source.to_config()
     edges = [(names[child], names[parent]) for child, parent in tagger.vocabulary.edges]
     return {
         "tags": tags,
@@ -144,8 +167,12 @@ def _card(tagger: Tagger, backbone: Backbone | None, request: Request, tags: lis
         "input": "pixels" if backbone else "features",
         "size": backbone.size if backbone else tagger.feature_count,
         "resampling": backbone and backbone.resampling.name.lower(),
+        "backbone": source and {"name": source["backbone"], "sha256": source["checksum"]},
         "k": int(request.k),
         "subsets": int(request.subsets),
+        "seed": int(request.seed),
+        "diversity": request.diversity and float(request.diversity),
+        "min_score": float(request.min_score),
         "about": {name: value for name, value in tagger.about.items() if name not in _PRIVATE},
         "exported_by": f"d2ia-tf {__version__}",
     }

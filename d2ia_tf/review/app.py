@@ -129,10 +129,10 @@ def _changes(body: Any) -> dict[str, list[dict[str, Any]]]:
     """By the photo's id."""
     by_photo: dict[str, list[dict[str, Any]]] = {}
     changes: Any = body.get("changes") if isinstance(body, dict) else None
-    for change in changes if isinstance(changes, list) else [None]:
+    for change in changes if isinstance(changes, list) else [{}]:
         match change:
             case {"photo": str(id), "tag": str(), "verdict": str(verdict)} if verdict in VERDICTS:
-                by_photo.setdefault(id, []).append(dict(change))
+                by_photo.setdefault(id, []).append(change)
             case _:
                 raise InputError(f"each of the changes is a photo, a tag and one of {', '.join(VERDICTS)}")
     return by_photo

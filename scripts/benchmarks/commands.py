@@ -13,11 +13,14 @@ d2ia_tf.main()
 """
 
 
-def measure_command(title: str, folder: str, *arguments: str) -> None:
+def measure_command(title: str, folder: str, *arguments: str) -> float:
+    """Prints both, and returns the seconds."""
     started = time.perf_counter()
     command = [sys.executable, "-c", _MEASURED, *arguments]
     result = subprocess.run(command, cwd=folder, capture_output=True, text=True)
     if result.returncode:
         sys.exit(f"{title} failed: {result.stderr}")
     gigabytes = int(result.stdout.split()[-1]) * 1024 / 1e9
-    print(f"{title:<44}{time.perf_counter() - started:>6.0f} s{gigabytes:>6.2f} GB", flush=True)
+    taken = time.perf_counter() - started
+    print(f"{title:<44}{taken:>6.1f} s{gigabytes:>6.2f} GB", flush=True)
+    return taken

@@ -44,9 +44,7 @@ class Judging:
     def of_shipped_words(cls, sources: Path) -> Self:
         """Takes the first stage as it is shipped, since building that embeds every caption."""
         shipped: Any = Tagger.load("everyday")
-        return cls(
-            Words.read(sources), shipped.scorer.words, shipped.selector.alike
-        )
+        return cls(Words.read(sources), shipped.scorer.words, shipped.selector.alike)
 
     def tagger(self, constants: Constants) -> Tagger:
         scorer, hidden = self.scorer(constants), map(self.words.tags.index, listed(CHOICES["headings"]))
@@ -109,7 +107,7 @@ class Judging:
                 steps is not None and steps <= _NEAR
             )
 
-        pairs = np.argwhere(np.triu(directions @ directions.T, 1) >= cosine).tolist()
+        pairs: Any = np.argwhere(np.triu(directions @ directions.T, 1) >= cosine).tolist()
         return list(itertools.compress(pairs, itertools.starmap(are_near, pairs)))
 
 

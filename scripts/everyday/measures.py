@@ -81,7 +81,7 @@ def judged_scores(unions: Sequence[Iterable[str]], judged: Iterable[dict[str, se
         "clean": 100 * np.mean([not tags & its["false"] for tags, its in pairs]),
         "true tags": np.mean([len(tags & its["true"]) for tags, its in pairs]),
         "unjudged tags": np.mean([len(tags - its["true"] - its["false"]) for tags, its in pairs]),
-        "specific": 100 * np.mean(specific or [0]),
+        "specific": 100 * np.mean(specific or [False]),
     }
     return {name: float(figure) for name, figure in figures.items()}
 
@@ -114,7 +114,7 @@ def side_by_side(pairs: Sequence[tuple[Animal, Animal]], folder: Path) -> list[P
         if not path.exists():
             halves = [Image.open(photo).convert("RGB") for photo, _ in pair]
             halves = [half.resize((half.width * 240 // half.height, 240)) for half in halves]
-            Image.fromarray(np.hstack(halves)).save(path, quality=92)
+            Image.fromarray(np.hstack([np.array(half) for half in halves])).save(path, quality=92)
     return paths
 
 

@@ -1,0 +1,1 @@
+"""Tagging shards of many images, here or on Spark."""
