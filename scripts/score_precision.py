@@ -2,8 +2,8 @@
 
 python -m scripts.score_precision DATA_DIR [half] [int8]
 
-DATA_DIR is that of `scripts.everyday.score`. `half` is the graph that a GPU runs, in bfloat16 under XLA, so it
-can be measured on any processor.
+DATA_DIR is that of `scripts.everyday.score`. `half` is the graph that a GPU runs, in bfloat16 under XLA, so
+it can be measured on any processor.
 """
 
 import functools

@@ -27,7 +27,7 @@ PACKAGE_SUFFIXES = _suffixes(
 
 
 def is_photo_name(name: str) -> bool:
-    return not name.startswith(".") and Path(name).suffix.lower() in PHOTO_SUFFIXES
+    return not name.startswith(".") and name[name.rfind(".") :].lower() in PHOTO_SUFFIXES
 
 
 def is_raw(path: Path) -> bool:

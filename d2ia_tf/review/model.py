@@ -47,8 +47,7 @@ class ModelSuggester:
         if source is None or source.regions == 1:
             raise InputError("This model cannot search by likeness. Learn once (L), and then it can.")
         search = Search(source, self._request.backbone)
-        query = search.of_phrase(wanted) if isinstance(wanted, str) else search.of_photo(wanted)
-        return search.scores(photos, query, on_error=lambda _: None, embed_new=False)
+        return search.scores(photos, wanted, on_error=lambda _: None, embed_new=False)
 
     def people_among(self, tags: Sequence[str]) -> list[str]:
         source = self._model.spec.feature_source

@@ -1,9 +1,11 @@
 """Finding photos by a phrase or by a photo, through their cached embeddings. It needs no TensorFlow."""
 
 import heapq
+import itertools
 import logging
 import os
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import TypedDict
 
@@ -22,6 +24,7 @@ from d2ia_tf.runtime.records import Request
 from d2ia_tf.runtime.streaming import OnError, raise_error, stream_records
 
 DEFAULT_TOP = 20
+_MOST_EARLY_GROUPS = 200  # about 200 MB
 _log = logging.getLogger(__name__)
 
 
@@ -58,9 +61,8 @@ def find(
         _log.info("Searching with what was learned of %s in %s.", taught[0], learned.parents[1])
         scored = _chances(photos, learned, taught[0], None if backbone == SIGLIP2 else backbone, on_error)
     else:
-        search = Search(FeatureSource.of_regions(backbone))
-        query = search.of_phrase(phrase or "") if like is None else search.of_photo(like)
-        scored = search.scores(photos, query, on_error)
+        wanted = (phrase or "") if like is None else like if isinstance(like, bytes) else Path(like)
+        scored = Search(FeatureSource.of_regions(backbone)).scores(photos, wanted, on_error)
     # The photo that was asked with is no find, so one more is kept in its place.
     best = heapq.nsmallest(top + 1, scored, key=lambda found: (-found[1], str(found[0])))
     others = [
@@ -79,35 +81,40 @@ def _chances(
 
 
 class Search:
-    """Turns a phrase or a photo into a query, and scores photos against it."""
-
     def __init__(self, source: FeatureSource, backbone: PathLike | None = None) -> None:
         self._source, self._backbone = source, backbone
-
-    def of_phrase(self, phrase: str) -> np.ndarray:
-        if not phrase.strip():
-            raise InputError("the phrase to search for is empty")
-        return self._source.embed_texts([phrase.strip()], self._backbone)[0]
-
-    def of_photo(self, photo: PathLike | bytes) -> np.ndarray:
-        whole = FeatureSource(self._source.backbone, self._source.size, self._source.checksum)
-        ((_, row),) = whole.features([photo if isinstance(photo, bytes) else Path(photo)], self._backbone)
-        if isinstance(row, InputError):
-            raise row
-        return row / np.linalg.norm(row)
 
     def scores(
         self,
         photos: Iterable[Path],
-        query: np.ndarray,
+        wanted: str | Path | bytes,
         on_error: OnError | None = None,
         embed_new: bool = True,
     ) -> Iterator[tuple[Path, float]]:
-        """Each photo's cosine with `query`, in no set order. Without `embed_new`, only cached photos'."""
+        """Each photo's cosine with a phrase or a photo, in no set order; or only the cached photos'."""
         network = self._source.load_backbone(self._backbone)
-        with open_cache(network.cache_name()) as cache:
-            for group, rows in whole_embeddings(network, photos, cache, on_error or raise_error, embed_new):
+        with open_cache(network.cache_name()) as cache, ThreadPoolExecutor(1) as pool:
+            # A new phrase takes as long to embed as a large library takes to list.
+            query = pool.submit(self._query, wanted)
+            groups = whole_embeddings(network, photos, cache, on_error or raise_error, embed_new)
+            early: list[tuple[list[Path], np.ndarray]] = []
+            most = _MOST_EARLY_GROUPS * isinstance(wanted, str)
+            while not query.done() and len(early) < most and (found := next(groups, None)):
+                early.append(found)
+            direction = query.result()
+            for group, rows in itertools.chain(early, groups):
                 rows = rows.astype(np.float32)
                 # Unlike a BLAS product, einsum adds in the same order however many rows there are.
-                cosines = np.einsum("pw,w->p", rows, query) / np.sqrt(np.einsum("pw,pw->p", rows, rows))
+                cosines = np.einsum("pw,w->p", rows, direction) / np.sqrt(np.einsum("pw,pw->p", rows, rows))
                 yield from zip(group, cosines.tolist(), strict=True)
+
+    def _query(self, wanted: str | Path | bytes) -> np.ndarray:
+        if isinstance(wanted, str):
+            if not wanted.strip():
+                raise InputError("the phrase to search for is empty")
+            return self._source.embed_texts([wanted.strip()], self._backbone)[0]
+        whole = FeatureSource(self._source.backbone, self._source.size, self._source.checksum)
+        ((_, row),) = whole.features([wanted], self._backbone)
+        if isinstance(row, InputError):
+            raise row
+        return row / np.linalg.norm(row)
