@@ -144,7 +144,7 @@ def photo_stamp(photo: Path | bytes) -> bytes:
 
 
 def stamp_without_sidecar(photo: Path) -> bytes:
-    is_jpeg_or_raw = photo.suffix.lower() in (".jpg", ".jpeg") or is_raw(photo)
+    is_jpeg_or_raw = photo.name[-5:].lower().endswith((".jpg", ".jpeg")) or is_raw(photo)
     return b"%d %b" % (_DECODING_OF_JPEGS_AND_RAWS if is_jpeg_or_raw else _DECODING, file_stamp(photo))
 
 

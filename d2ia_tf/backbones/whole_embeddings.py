@@ -29,11 +29,14 @@ def whole_embeddings(
     """Yields groups of photos with their float16 embeddings [photos, width]: the known ones, then the new."""
     stamp_of, remaining = _stamper(cache), iter(photos)
     new: dict[Path, bytes] = {}
-    while group := {photo: stamp_of(photo) for photo in itertools.islice(remaining, _PHOTOS_PER_QUERY)}:
-        known = cache.wholes.get_many(list(group.values()))
-        new |= {photo: stamp for photo, stamp in group.items() if stamp not in known}
-        rows = np.frombuffer(b"".join(known.get(stamp, b"") for stamp in group.values()), "<f2")
-        yield [photo for photo, stamp in group.items() if stamp in known], rows.reshape(-1, backbone.width)
+    while group := list(itertools.islice(remaining, _PHOTOS_PER_QUERY)):
+        known = cache.wholes.get_many(stamps := list(map(stamp_of, group)))
+        new |= {photo: stamp for photo, stamp in zip(group, stamps, strict=True) if stamp not in known}
+        rows = np.frombuffer(b"".join(known.get(stamp, b"") for stamp in stamps), "<f2")
+        yield (
+            list(itertools.compress(group, map(known.__contains__, stamps))),
+            rows.reshape(-1, backbone.width),
+        )
     if not embed_new:
         new = {photo: stamp for photo, stamp in new.items() if cache.digests.get(stamp)}
     embedded = embed_photos(backbone, new, cache)
@@ -50,7 +53,7 @@ def _stamper(cache: Cache) -> Callable[[Path], bytes]:
     sidecars_in = functools.lru_cache(_KEPT_LISTINGS)(_sidecar_stamps)
 
     def stamp_of(photo: Path) -> bytes:
-        folder, name = os.path.split(photo)
+        folder, name = str(photo)[: -len(photo.name)], photo.name
         try:
             stamp = stamp_without_sidecar(photo)
             sidecars, name = sidecars_in(folder), name.lower()

@@ -1,11 +1,9 @@
 """Finding photos by a phrase or by a photo, through their cached embeddings. It needs no TensorFlow."""
 
 import heapq
-import itertools
 import logging
 import os
 from collections.abc import Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import TypedDict
 
@@ -24,7 +22,6 @@ from d2ia_tf.runtime.records import Request
 from d2ia_tf.runtime.streaming import OnError, raise_error, stream_records
 
 DEFAULT_TOP = 20
-_MOST_EARLY_GROUPS = 200  # about 200 MB
 _log = logging.getLogger(__name__)
 
 
@@ -93,16 +90,9 @@ class Search:
     ) -> Iterator[tuple[Path, float]]:
         """Each photo's cosine with a phrase or a photo, in no set order; or only the cached photos'."""
         network = self._source.load_backbone(self._backbone)
-        with open_cache(network.cache_name()) as cache, ThreadPoolExecutor(1) as pool:
-            # A new phrase takes as long to embed as a large library takes to list.
-            query = pool.submit(self._query, wanted)
-            groups = whole_embeddings(network, photos, cache, on_error or raise_error, embed_new)
-            early: list[tuple[list[Path], np.ndarray]] = []
-            most = _MOST_EARLY_GROUPS * isinstance(wanted, str)
-            while not query.done() and len(early) < most and (found := next(groups, None)):
-                early.append(found)
-            direction = query.result()
-            for group, rows in itertools.chain(early, groups):
+        direction = self._query(wanted)
+        with open_cache(network.cache_name()) as cache:
+            for group, rows in whole_embeddings(network, photos, cache, on_error or raise_error, embed_new):
                 rows = rows.astype(np.float32)
                 # Unlike a BLAS product, einsum adds in the same order however many rows there are.
                 cosines = np.einsum("pw,w->p", rows, direction) / np.sqrt(np.einsum("pw,pw->p", rows, rows))

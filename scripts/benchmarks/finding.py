@@ -28,7 +28,7 @@ def run() -> None:
                     photo_stamp(photo), random.normal(size=backbone.width).astype("<f2").tobytes()
                 )
         for title, phrase in [
-            ("first", "a cat"),
+            ("a first search", "a cat"),
             ("a new phrase", "a puffin"),
             ("the same phrase", "a puffin"),
         ]:

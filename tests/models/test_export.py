@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import tensorflow as tf
+from ai_edge_litert.interpreter import Interpreter
 from PIL import Image
 
 from d2ia_tf import Tagger, export_tagger
@@ -39,10 +40,10 @@ def test_the_documented_example_runs_without_this_package(
     )
     assert len(EXAMPLES[example].splitlines()) <= 10
     script = f"import sys; sys.modules.update(dict.fromkeys({absent}))\n{EXAMPLES[example]}"
-    script += "numbers = [np.array(result[key][0]).tolist() for key in ('scores', 'subsets')]\n"
+    script += "numbers = [np.array(result[key][0]).tolist() for key in ('scores', 'subsets', 'ensemble')]\n"
     script += "print(json.dumps([card['tags'], *numbers]))"
     printed = subprocess.check_output([sys.executable, "-c", script], text=True).splitlines()
-    names, scores, subsets = json.loads(printed[-1])
+    names, scores, subsets, ensemble = json.loads(printed[-1])
 
     (record,) = photo_tagger.tag("photo.jpg", exclude=["sky"], all_scores=True)
     assert printed[0] == str(record["subsets"][0])
@@ -50,7 +51,23 @@ def test_the_documented_example_runs_without_this_package(
     assert [scores[names.index(tag)] for tag in record["scores"]] == pytest.approx(
         [*record["scores"].values()], abs=2e-3
     )
+    assert [names[tag] for tag in ensemble if tag >= 0] == record["ensemble"]
     assert form == "saved-model" or zipfile.ZipFile(out).namelist() == ["tagger.json"]
+
+
+def test_smaller_weights_give_nearly_the_same_scores(photo_tagger, tmp_path):
+    sizes, scores = [], []
+    for weights in ("float32", "half", "int8"):
+        export_tagger(
+            photo_tagger, out := tmp_path / f"{weights}.tflite", "litert", weights=weights, min_score=0.1
+        )
+        card = json.loads(zipfile.ZipFile(out).read("tagger.json"))
+        assert (card["weights"], card["min_score"]) == (weights, 0.1)
+        assert card["backbone"]["sha256"] == photo_tagger.feature_source.checksum
+        pixels = np.random.default_rng(0).integers(0, 256, (1, card["size"], card["size"], 3), np.uint8)
+        sizes.append(out.stat().st_size)
+        scores.append(Interpreter(str(out)).get_signature_runner()(pixels=pixels)["scores"])
+    assert sizes[0] > max(sizes[1:]) and np.ptp(scores, axis=0).max() < 0.05
 
 
 def test_a_sampling_model_of_features_draws_as_tag_does(tmp_path):

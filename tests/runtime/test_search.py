@@ -9,6 +9,8 @@ from PIL import Image
 
 import d2ia_tf
 from d2ia_tf.backbones.feature_source import FeatureSource
+from d2ia_tf.backbones.pretrained import SIGLIP2, find_pretrained
+from d2ia_tf.backbones.siglip.backbone import SigLip
 from d2ia_tf.backbones.tower import Tower
 from d2ia_tf.runtime.search import Search
 from tests.processes import without_tensorflow
@@ -61,7 +63,7 @@ def test_edits_rotations_and_damage_are_noticed(find, photos):
 
 def test_a_search_of_what_is_cached_never_runs_the_tower(tiny_siglip, photos, monkeypatch):
     search = Search(FeatureSource.of_regions(tiny_siglip))
-    query = search.of_photo(photos[0])
+    list(search.scores(photos[:1], query := photos[0]))
     Image.fromarray(np.full((9, 9, 3), 77, np.uint8)).save(photos[1])
     monkeypatch.delattr(Tower, "__call__")
     assert dict(search.scores(photos[:2], query, embed_new=False)) == {photos[0]: pytest.approx(1, abs=1e-3)}
@@ -90,3 +92,16 @@ def test_the_real_model_finds_by_a_phrase_in_any_language(siglip2):
     reference = {"a cat": "cat.jpg", "eine Katze": "cat.jpg", "un pavillon chinois": "pavilion.jpg"}
     for phrase, photo in reference.items():
         assert Path(d2ia_tf.find(IMAGES, phrase, backbone=siglip2)[0]["image"]).name == photo
+
+
+def test_a_phrase_has_the_same_tokens_alone_as_among_others(siglip2):
+    tower = SigLip(find_pretrained(SIGLIP2), None)._text_tower
+    phrases = [
+        "A puffin on  a cliff.",
+        "Eisvogel, größer",
+        "崖の上の猫 🐈",
+        "x\0y <eos>\t𓀀",
+        "aaaaaaaaaaaaaaaaa" * 9,
+    ]
+    alone = [tower._token_ids([phrase])[0].tolist() for phrase in phrases]
+    assert "_whole_tokenizer" not in vars(tower) and alone == tower._token_ids(phrases).tolist()

@@ -6,17 +6,21 @@ which needs neither TensorFlow, nor a conversion, nor much memory.
 
 import functools
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 from tokenizers import Tokenizer
 
-from d2ia_tf.backbones.pretrained import Pretrained
+from d2ia_tf.backbones.litert import ConversionError
+from d2ia_tf.backbones.pretrained import SIGLIP2, Pretrained
 from d2ia_tf.backbones.siglip.config import TowerConfig
+from d2ia_tf.backbones.siglip.tokens import part_for
 from d2ia_tf.backbones.siglip.weights import Weights
 from d2ia_tf.errors import InputError, reading
 
 _TEXTS_PER_READING = 32  # of the weights
+_LONGEST_PHRASE = 500
 
 
 class TextTower:
@@ -33,21 +37,26 @@ class TextTower:
             yield from (embedding / np.linalg.norm(embedding) for embedding in embeddings)
 
     @functools.cached_property
-    def _tokenizer(self) -> Any:
+    def _whole_tokenizer(self) -> Any:
         with reading(path := self._pretrained.file("tokenizer.json"), "a tokenizer"):
-            tokenizer: Any = Tokenizer.from_str(path.read_text("utf-8"))
-            # tokenizers 1 added this step, and transformers holds an environment to the releases before it.
-            tokenizer = tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer
+            tokenizer = _tokenizer_of(path.read_text("utf-8"))
         if None in map(tokenizer.token_to_id, ("<pad>", "<eos>")):
             raise InputError(f"{path}: is not SigLIP 2's tokenizer, which has <pad> and <eos>")
         return tokenizer
 
+    def _tokenizer_for(self, texts: Sequence[str]) -> Any:
+        if len(texts) == 1 and len(texts[0]) <= _LONGEST_PHRASE and self._pretrained.name == SIGLIP2:
+            with suppress(ConversionError, OSError):  # The cache cannot be written.
+                return _tokenizer_of(part_for(self._pretrained.file("tokenizer.json"), texts[0].lower()))
+        return self._whole_tokenizer
+
     def _token_ids(self, texts: Sequence[str]) -> np.ndarray:
         """The model was trained on lower case, which its tokenizer does not make."""
-        padding, end = map(self._tokenizer.token_to_id, ("<pad>", "<eos>"))
+        tokenizer = self._tokenizer_for(texts)
+        padding, end = map(tokenizer.token_to_id, ("<pad>", "<eos>"))
         token_ids = np.full((len(texts), self._config.max_position_embeddings), padding)
         for row, text in zip(token_ids, texts, strict=True):
-            encoded = self._tokenizer.encode(text.lower(), add_special_tokens=False).ids
+            encoded = tokenizer.encode(text.lower(), add_special_tokens=False).ids
             kept = [token for token in encoded if token not in (padding, end)][: len(row) - 1]
             row[: len(kept) + 1] = [*kept, end]
         return token_ids
@@ -64,6 +73,12 @@ class TextTower:
         # Padding is attended to, as in training, and the last position stands for the whole text.
         top = _Layer(weights, "", self._config)
         return [top.dense("head", top.norm("final_layer_norm", tokens[-1])) for tokens in texts]
+
+
+def _tokenizer_of(text: str) -> Any:
+    tokenizer: Any = Tokenizer.from_str(text)
+    # tokenizers 1 added this step, and transformers holds an environment to the releases before it.
+    return tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer
 
 
 class _Layer:
