@@ -55,7 +55,7 @@ def test_the_documented_example_runs_without_this_package(
     assert form == "saved-model" or zipfile.ZipFile(out).namelist() == ["tagger.json"]
 
 
-def test_smaller_weights_give_nearly_the_same_scores(photo_tagger, tmp_path):
+def test_smaller_weights_give_nearly_the_same_scores(photo_tagger, tmp_path, capfd):
     sizes, scores = [], []
     for weights in ("float32", "half", "int8"):
         export_tagger(
@@ -67,6 +67,7 @@ def test_smaller_weights_give_nearly_the_same_scores(photo_tagger, tmp_path):
         pixels = np.random.default_rng(0).integers(0, 256, (1, card["size"], card["size"], 3), np.uint8)
         sizes.append(out.stat().st_size)
         scores.append(Interpreter(str(out)).get_signature_runner()(pixels=pixels)["scores"])
+    assert "unaligned" not in capfd.readouterr().err
     assert sizes[0] > max(sizes[1:]) and np.ptp(scores, axis=0).max() < 0.05
 
 

@@ -12,6 +12,7 @@ from d2ia_tf.photos.decisions import Decisions, read_decisions
 from d2ia_tf.photos.keywords import read_keywords
 from d2ia_tf.photos.orientation import sidecar_orientation
 from d2ia_tf.photos.sidecars import SidecarWriter
+from tests.photos.managers import Manager
 from tests.plain_xmp import keyworded_photo
 
 ROOT = Path(__file__).parents[2]
@@ -200,6 +201,15 @@ def test_a_stored_sidecar_keeps_its_decisions(stored):
     photo = stored("format-2/sidecars") / "a.jpg"
     assert read_keywords(photo).assigned == ("Places|Maui", "Pets|Cat")
     assert read_decisions(photo) == Decisions(("Pets|Cat",), ("fur",), ("whiskers",))
+
+
+def test_a_sidecar_of_format_3_keeps_its_decisions_and_follows_a_later_edit(stored):
+    photo = stored("format-3/sidecars") / "a.jpg"
+    assert read_keywords(photo).assigned == ("Places|Maui", "Pets|Cat")
+    assert read_decisions(photo) == Decisions(("Pets|Cat",), ("fur",), ("sofa", "whiskers"))
+    Manager("darktable", {"Pets|Cat", "d2ia|sofa"}).save(photo.with_suffix(".jpg.xmp"))
+    assert read_keywords(photo).assigned == ("Pets|Cat",)
+    assert set(read_decisions(photo).rejected) == {"fur", "whiskers"}
 
 
 def embed_as_documented(exiftool, folder):
