@@ -82,7 +82,10 @@ def test_the_shipped_file_has_the_fitted_constants(everyday):
     assert constants["subsets"].items() <= everyday.selector.get_config().items()
 
 
-def test_an_animal_gets_its_common_word_first_and_its_kind_later(everyday, siglip2, shared, tmp_path):
+def test_an_animal_gets_its_common_word_first_and_its_kind_later(
+    everyday, siglip2, shared, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("nltk.data.path", [str(shared / "data/nltk_data")])
     animals = {
         sense.name(): (photo, sense) for photo, sense in measures.read_animals(shared / "data/animals")
     }

@@ -64,7 +64,7 @@ def test_what_was_learned_outlives_the_server_and_can_be_taken_back(tmp_path, st
 
 def test_teaching_one_tag_leaves_the_others_alone(tmp_path, start, tiny_siglip):
     draw_library(tmp_path, keyworded=False)
-    (tree := tmp_path / "tree.csv").write_text("child,parent\ncherry,fruit\n")
+    (tree := tmp_path / "tree.csv").write_text("tag,relation,other\ncherry,parent,fruit\n")
     words = d2ia_tf.tagger_from_words(["cherry", "fruit", "kite"], tree, backbone=tiny_siglip)
     words.save(model := tmp_path / "words.keras")
     review = start(tmp_path, lambda: ModelSuggester(tmp_path, model, None))

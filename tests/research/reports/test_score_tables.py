@@ -67,7 +67,7 @@ def test_every_format_says_who_leads_and_what_each_method_is(results, write):
     text = " ".join(write(results).split())
     assert text.count("dia-tuned leads with an F1 of 35.0") == 4
     assert "A DPP on linear scores." in text
-    assert "a constant in place of the discriminator's reward" in text
+    assert "rewards shuffled among each batch" in text
 
 
 def test_agreement_and_coverage_stand_beside_peoples_own(results):

@@ -68,7 +68,7 @@ def test_dia_trains_where_tf32_is_the_default(d2ia, shared, tf32, monkeypatch):
         for name, kind in {"tags": "csv", "hierarchy": "csv", "features": "npy"}.items()
     ]
     d2ia("prepare", *files, f"--embeddings={data}/glove/glove.6B.50d.subset.txt", "--out=corel5k.h5")
-    train = ["train", "--dataset=corel5k.h5", "--method=dia", "--set=steps=12"]
+    train = ["train", "--dataset=corel5k.h5", "--method=dia", "--set=steps=12", "--set=feature_length=0"]
     assert d2ia(*train, "--out=exact").status == 0 and Path("exact/model.keras").exists()
     assert tf.config.experimental.tensor_float_32_execution_enabled()
     monkeypatch.setattr(devices, "_true_float32", contextlib.nullcontext)

@@ -5,7 +5,6 @@ import os
 import resource
 import signal
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -35,7 +34,7 @@ def signal_at_step(number, phase, step):
 
 
 def kill_while_writing(ending, skipped=0):
-    replace, left = Path.replace, [None] * skipped
+    replace, left = os.replace, [None] * skipped
 
     def dying(draft, target):
         if str(target).endswith(ending) and not (left and left.pop() is None):
@@ -43,7 +42,7 @@ def kill_while_writing(ending, skipped=0):
             os.kill(os.getpid(), signal.SIGKILL)
         return replace(draft, target)
 
-    Path.replace = dying
+    os.replace = dying
 
 
 def fill_the_disk():
@@ -67,7 +66,7 @@ def test_after_a_kill_in_any_phase_the_weights_equal_an_unbroken_runs(tmp_path):
         partial(signal_at_step, signal.SIGKILL, "fine-tuning", 7),
         partial(kill_while_writing, "broken/history.json"),
     ):
-        assert processes.run(*GAN, f"--out={broken}", before=fault) == -signal.SIGKILL
+        assert processes.run(*GAN, f"--out={broken}", before=fault) == -signal.SIGKILL, fault
     assert processes.run(*GAN, f"--out={broken}") == processes.run(*GAN, f"--out={tmp_path / 'whole'}") == 0
     assert_same_weights(broken, tmp_path / "whole")
     assert not list(broken.rglob("*.draft*"))
