@@ -5,8 +5,9 @@ import sys
 import numpy as np
 import pytest
 
-from d2ia_tf.backbones import conversion, openvino_engine
+from d2ia_tf.backbones import conversion, hardware, openvino_engine
 from d2ia_tf.backbones.feature_source import FeatureSource
+from d2ia_tf.backbones.tower import GPU_BATCH, Tower
 from d2ia_tf.errors import InputError
 
 needs_openvino = pytest.mark.skipif(
@@ -23,6 +24,26 @@ def test_the_graph_for_a_gpu_is_close_to_float32(tiny_siglip):
         for is_half in (False, True)
     )
     assert (exact * half).sum(axis=2).min() > 0.99 and not np.array_equal(exact, half)
+
+
+def test_a_gpu_gets_one_shape_however_many_photos_there_are(tiny_siglip, monkeypatch):
+    backbone, trace, traces = (
+        FeatureSource.of_regions(tiny_siglip).load_backbone(),
+        conversion.trace_tower,
+        [],
+    )
+
+    def counted(*arguments, **options):
+        traces.append((trace(*arguments, **options), options))
+        return traces[-1][0]
+
+    monkeypatch.setattr(conversion, "trace_tower", counted)
+    monkeypatch.setattr(hardware, "has_gpu", lambda: True)
+    tower = Tower(backbone, "tensorflow", "auto")
+    pixels = np.random.default_rng(0).integers(0, 256, (GPU_BATCH, 56, 56, 3), np.uint8)
+    np.testing.assert_array_equal(tower(pixels[:3]), tower(pixels)[:3])
+    ((traced, options),) = traces
+    assert traced.inputs[0].shape == pixels.shape and options == {"xla": True}
 
 
 def test_float32_never_takes_cached_half_embeddings(tiny_siglip, photos, tmp_path, monkeypatch):
