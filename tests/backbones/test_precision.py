@@ -7,7 +7,7 @@ import pytest
 
 from d2ia_tf.backbones import conversion, hardware, openvino_engine
 from d2ia_tf.backbones.feature_source import FeatureSource
-from d2ia_tf.backbones.tower import GPU_BATCH, Tower
+from d2ia_tf.backbones.tower import Tower
 from d2ia_tf.errors import InputError
 
 needs_openvino = pytest.mark.skipif(
@@ -39,8 +39,9 @@ def test_a_gpu_gets_one_shape_however_many_photos_there_are(tiny_siglip, monkeyp
 
     monkeypatch.setattr(conversion, "trace_tower", counted)
     monkeypatch.setattr(hardware, "has_gpu", lambda: True)
+    monkeypatch.setattr("d2ia_tf.backbones.tower.GPU_BATCH", 4)
     tower = Tower(backbone, "tensorflow", "auto")
-    pixels = np.random.default_rng(0).integers(0, 256, (GPU_BATCH, 56, 56, 3), np.uint8)
+    pixels = np.random.default_rng(0).integers(0, 256, (4, 56, 56, 3), np.uint8)
     np.testing.assert_array_equal(tower(pixels[:3]), tower(pixels)[:3])
     ((traced, options),) = traces
     assert traced.inputs[0].shape == pixels.shape and options == {"xla": True}

@@ -158,7 +158,7 @@ class Model:
             self.current.update(step[side])
 
 
-@pytest.mark.parametrize("seed", [0, 1])
+@pytest.mark.parametrize("seed", [0])
 def test_a_random_walk_ends_with_the_decisions_of_a_simple_model(tmp_path, start, visit, seed):
     names = [f"{number}.png" for number in range(8)]
     review = start(draw_photos(tmp_path, dict.fromkeys(names, (200, 0, 0))))

@@ -70,6 +70,14 @@ def test_every_section_says_when_the_data_is_synthetic(results, tmp_path, tab):
     assert len(texts) >= 8 and all("synthetic" in text for text in texts)
 
 
+def test_no_table_is_cut_off_on_a_phone(results, tmp_path, tab):
+    write_report(results, tmp_path)
+    tab.set_viewport_size({"width": 390, "height": 800})
+    tab.goto((tmp_path / "report.html").as_uri())
+    edges = tab.locator("td").evaluate_all("cells => cells.map(cell => cell.getBoundingClientRect().right)")
+    assert 200 < max(edges) <= 390
+
+
 def test_names_stay_text(results, awkward_names, tmp_path, noise_photo, tab):
     name = " ".join(awkward_names)
     results["dataset"]["title"] = results["scores"][0]["method"] = name
