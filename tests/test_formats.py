@@ -162,3 +162,13 @@ def test_a_data_set_of_format_3_finds_its_photos_wherever_both_are(tmp_path):
     dataset = Dataset.load(tmp_path / "moved" / "photos.h5")
     assert dataset.vocabulary.decode(dataset.labels) == [["kite"]]
     assert Path(dataset.photo_folder, *dataset.images) == tmp_path / "moved" / "photos" / "photo.png"
+
+
+@pytest.mark.parametrize("name", ["critic", "judging"])
+def test_a_critic_and_a_judging_scorer_tag_as_they_did(name):
+    tagger = Tagger.load(FORMAT_3 / f"{name}.keras")
+    features = 0.1 * np.sin(1.7 * np.arange(3 * tagger.feature_count, dtype=np.float32)).reshape(3, -1)
+    stored = json.loads((FORMAT_3 / "scorers.json").read_text("utf-8"))[name]
+    for record, expected in zip(tagger.tag(features, k=2), stored, strict=True):
+        assert record["subsets"] == expected["subsets"] and record["subsets"]
+        assert record["scores"] == pytest.approx(expected["scores"], abs=2e-4)
