@@ -14,12 +14,12 @@ import pyarrow as pa
 from tqdm import tqdm
 
 from d2ia_tf.batch.results import Results, batches_of
-from d2ia_tf.batch.shards import find_shards, samples_in
+from d2ia_tf.batch.shards import find_shards, samples_in, url_of
 from d2ia_tf.batch.spark import tag_on_spark, use_given_gpu
 from d2ia_tf.batch.worker import Job, Outcome, tag_samples, tag_shard
-from d2ia_tf.data.readers.words import read_words
 from d2ia_tf.errors import InputError
 from d2ia_tf.files import PathLike
+from d2ia_tf.runtime.bans import excluded_names
 from d2ia_tf.runtime.opening import StoredTagger, WordTagger
 from d2ia_tf.runtime.records import Request
 from d2ia_tf.runtime.shipped import EVERYDAY
@@ -69,8 +69,7 @@ def arrow_tagger(
 
 def job_of(tagger: StoredTagger | WordTagger, request: Request, column: str | None) -> Job:
     """Reads now what an executor could not, and makes it fit to be a key."""
-    exclude = request.exclude
-    names = read_words(exclude)[0] if isinstance(exclude, str | os.PathLike) else exclude or ()
+    names = excluded_names(request.exclude)
     backbone = request.backbone and os.fspath(request.backbone)
     tagger = replace(tagger, words=tuple(tagger.words)) if isinstance(tagger, WordTagger) else tagger
     return Job(tagger, replace(request, exclude=tuple(sorted(names)), backbone=backbone), column)
@@ -82,8 +81,7 @@ def run_job(
     shards, (_, source) = find_shards(os.fspath(each) for each in given), job.open()
     if embeddings and source.regions == 1:
         raise InputError("only a model on SigLIP 2, such as everyday, can keep its embeddings")
-    system, folder = fsspec.url_to_fs(os.fspath(out))  # An executor has another working folder.
-    url = folder if "file" in system.protocol else system.unstrip_protocol(folder)
+    url = url_of(*fsspec.url_to_fs(os.fspath(out)))
     results = Results(url, _digest(job, embeddings), source.checksum if embeddings else None)
     missing = results.missing(shards)
     if spark and missing:

@@ -54,6 +54,11 @@ def find_shards(given: Iterable[str]) -> list[Shard]:
     return list(shards.values())
 
 
+def url_of(system: fsspec.AbstractFileSystem, path: str) -> str:
+    """Names the same place on an executor, which has another working folder."""
+    return path if "file" in system.protocol else system.unstrip_protocol(path)
+
+
 def read_shard(shard: Shard, column: str | None = None) -> Iterator[Sample]:
     is_parquet = shard.url.lower().endswith(".parquet")
     with _reading(shard.url, "Parquet" if is_parquet else "a tar file"):
@@ -118,13 +123,9 @@ def _shards_at(url: str) -> list[Shard]:
         }
     if not sizes:
         raise InputError(f"{url}: no such shard, and no folder with .tar or .parquet files")
-    is_local = "file" in system.protocol
     # img2dataset writes a Parquet file without images beside each tar.
     paths = (path for path in sorted(sizes) if f"{path.removesuffix('.parquet')}.tar" not in sizes)
-    return [
-        Shard(path if is_local else system.unstrip_protocol(path), _name_of(path), sizes[path])
-        for path in paths
-    ]
+    return [Shard(url_of(system, path), _name_of(path), sizes[path]) for path in paths]
 
 
 def _name_of(path: str) -> str:

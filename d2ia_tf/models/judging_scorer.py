@@ -12,7 +12,7 @@ from d2ia_tf.backbones.siglip.windows import window_masks
 from d2ia_tf.models.best_subsets import among
 from d2ia_tf.models.scorer import Scorer
 from d2ia_tf.models.word_scorer import NamingScorer
-from d2ia_tf.semantics.hierarchy import incidence
+from d2ia_tf.semantics.hierarchy import paired
 
 _CANDIDATES, _PLACES = 24, 8
 _SHARPNESS = 110.0  # SigLIP 2's own scale, from a cosine to a logit
@@ -123,8 +123,8 @@ class JudgingScorer(Scorer):
         taken = tf.reduce_sum(own * other / (own + other + 1e-9), 1) / (tf.reduce_sum(own, 1) + 1e-9)
         loses = (taken >= self.judgement.overlap) & (best[..., None] < best[:, None])
         loses &= tf.reduce_max(own - other, 1) < self.judgement.clear_win
-        pairs = incidence(self._rivals.tolist(), self.words.tag_count)
-        lost = tf.reduce_max(tf.cast(loses, tf.float32) * among(words, (pairs.T @ pairs).tocsr()), axis=2)
+        rivals = paired(self._rivals.tolist(), self.words.tag_count)
+        lost = tf.reduce_max(tf.cast(loses, tf.float32) * among(words, rivals), axis=2)
         return _DROPPED * tf.reduce_sum(tf.one_hot(words, self.words.tag_count) * lost[..., None], axis=1)
 
     def _judge_whole(self, whole: tf.Tensor, chances: tf.Tensor) -> tf.Tensor:

@@ -11,7 +11,7 @@ from scipy import sparse
 
 from d2ia_tf.models.best_subsets import BestSubsets, among
 from d2ia_tf.models.subset_search import Candidates, Rule, new_content
-from d2ia_tf.semantics.hierarchy import incidence
+from d2ia_tf.semantics.hierarchy import paired
 from d2ia_tf.semantics.vocabulary import Vocabulary
 
 
@@ -65,5 +65,4 @@ class WordSubsets(BestSubsets):
         return tags, Candidates(score, tf.ones_like(score), true_paths, implies, usable)
 
     def _alike_table(self) -> sparse.csr_array:
-        pairs = incidence(self.alike, len(self.vocabulary))
-        return sparse.csr_array(pairs.T @ pairs)
+        return paired(self.alike, len(self.vocabulary))

@@ -34,7 +34,7 @@ class Bans:
         self._translated = {english.lower(): word for english, word in table if english not in own}
         self._by_rejection: dict[str, np.ndarray] = {}
         self.excluded = np.zeros(len(tags), bool)
-        if names := _names(exclude):
+        if names := excluded_names(exclude):
             named = _under(tags, list(map(self._in_its_language, names)), quiet)
             self.excluded = named | [named[list(above)].any() for above in ancestors]
 
@@ -56,7 +56,7 @@ class Bans:
         return self._translated.get(name.lower(), name)
 
 
-def _names(exclude: Iterable[str] | PathLike | None) -> list[str]:
+def excluded_names(exclude: Iterable[str] | PathLike | None) -> list[str]:
     if not isinstance(exclude, str | os.PathLike):
         return [] if exclude is None else list(exclude)
     return read_words(exclude)[0]

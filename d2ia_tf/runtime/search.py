@@ -53,7 +53,8 @@ def find(
     folders = [folder] if isinstance(folder, str | os.PathLike) else list(folder)
     if next(find_photos(folders, skip=skip), None) is None:
         raise InputError(f"{', '.join(map(str, folders))}: holds no photos")
-    photos, learned = find_photos(folders, skip=skip), folder_model.model_for(folders, quiet=True)
+    photos = find_photos(folders, skip=skip)
+    learned = folder_model.model_for(folders, quiet=True) if phrase else None
     if phrase and learned and (taught := folder_model.taught_tags(learned).meant_by(phrase)):
         _log.info("Searching with what was learned of %s in %s.", taught[0], learned.parents[1])
         scored = _chances(photos, learned, taught[0], None if backbone == SIGLIP2 else backbone, on_error)

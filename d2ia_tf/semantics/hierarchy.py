@@ -162,3 +162,9 @@ def _chains(node: int, parents: dict[int, set[int]]) -> Iterator[tuple[int, ...]
     for parent in sorted(parents[node]):
         for chain in _chains(parent, parents):
             yield (node, *chain)
+
+
+def paired(groups: Sequence[Sequence[int]], count: int) -> sparse.csr_array:
+    """Bool [count, count]: both are in one of the `groups`."""
+    members = incidence(groups, count)
+    return sparse.csr_array(members.T @ members)

@@ -12,7 +12,7 @@ from scipy import sparse
 
 from d2ia_tf.errors import InputError
 from d2ia_tf.limits import MAX_TAGS
-from d2ia_tf.semantics.hierarchy import Hierarchy, Pairs, derive_hierarchy, incidence
+from d2ia_tf.semantics.hierarchy import Hierarchy, Pairs, derive_hierarchy, incidence, paired
 from d2ia_tf.semantics.path_table import PathTable
 from d2ia_tf.semantics.vectors import factor_of_vectors, narrowed, split_similarity
 
@@ -107,8 +107,7 @@ class Vocabulary:
     @cached_property
     def implications(self) -> sparse.csr_array:
         """Bool [tag, itself, its synonym or its ancestor]."""
-        pairs = incidence([*self.synonyms, *zip(range(len(self)))], len(self))
-        return (pairs.T @ pairs).tocsr() + self.ancestor_table
+        return paired([*self.synonyms, *zip(range(len(self)))], len(self)) + self.ancestor_table
 
     @cached_property
     def conflicts(self) -> sparse.csr_array:
